@@ -1,0 +1,69 @@
+# The three layers of tests, the benchmarks and the demo. docs/testing.md describes them.
+
+PACKAGES += libcmocka-dev libfuse3-dev fuse3 python3-pytest python3-pytest-timeout \
+	python3-pytest-xdist strace ethtool
+# The test guest, and the programs that make traffic in it.
+PACKAGES += qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 \
+	ibverbs-providers rdmacm-utils perftest
+
+JOBS ?= $(shell nproc)
+SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
+KERNELS ?= 6.1 6.12
+# Extra arguments for pytest, such as TESTS='-k stall'.
+TESTS ?=
+PYTEST = env RDMA_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+
+.PHONY: check check-unit check-daemon check-kernel run-unit programs bench demo
+
+# Each test_*.c is a program; the other files beside them are linked into every one.
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
+UNIT_TESTS := $(UNIT_SOURCES:tests/%.c=$(BUILD)/%)
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,$(UNIT_SUPPORT)) $(CORE)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $(filter %.o,$^) $(CORE) $(CORE_LIBS) $(EXTRA_LIBS) -lcmocka
+
+# Programs that tests and benchmarks run. A file named *_so.c becomes a shared object.
+PROGRAM_SOURCES := $(wildcard tests/programs/*.c)
+PROGRAMS := $(patsubst %_so,%.so,$(PROGRAM_SOURCES:tests/%.c=$(BUILD)/%))
+$(BUILD)/programs/%.so: $(BUILD)/obj/tests/programs/%_so.o
+	@mkdir -p $(@D)
+	$(LINK) -shared -o $@ $^ $(EXTRA_LIBS)
+$(BUILD)/programs/%: $(BUILD)/obj/tests/programs/%.o $(CORE)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $(filter %.o,$^) $(CORE) $(CORE_LIBS) $(EXTRA_LIBS)
+$(BUILD)/programs/faultfs: EXTRA_LIBS = -lfuse3
+$(BUILD)/obj/tests/programs/bare_so.o: OWN_CFLAGS += $(COLLECTD_CFLAGS)
+programs: all $(PROGRAMS)
+
+check:
+	@$(MAKE) --no-print-directory -j1 check-unit check-daemon check-kernel
+
+check-unit:
+	@$(SUBMAKE) BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE)' WERROR=-Werror run-unit
+run-unit: $(UNIT_TESTS)
+	@for test in $^; do $$test >$$test.log 2>&1 || { cat $$test.log; exit 1; }; \
+		echo "$${test##*/}: $$(grep -F '[  PASSED  ]' $$test.log)"; \
+		grep -F '[  SKIPPED ]' $$test.log || true; done
+
+check-daemon:
+	@$(SUBMAKE) programs
+	$(PYTEST) -n 4 tests/daemon $(TESTS)
+
+check-kernel:
+	@$(SUBMAKE) programs
+	@set -e; for kernel in $(KERNELS); do echo "== Linux $$kernel"; \
+		tests/kernel/guest --kernel $$kernel -- $(PYTEST) tests/kernel $(TESTS); done
+
+# `make bench BENCHES=plugin` runs one. All run even if one misses its target.
+BENCHES ?= $(patsubst tests/bench/bench_%.py,%,$(sort $(wildcard tests/bench/bench_*.py)))
+bench:
+	@$(SUBMAKE) programs
+	@status=0; for bench in $(BENCHES); do echo "== $$bench"; \
+		RDMA_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) tests/bench/bench_$$bench.py \
+		|| status=1; done; exit $$status
+
+demo:
+	@$(SUBMAKE) $(BUILD)/rdma.so
+	@RDMA_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) scripts/demo.py

@@ -1,0 +1,49 @@
+#include "base/util.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+int array_reserve(void *array, size_t *capacity, size_t wanted,
+                  size_t item_size) {
+  if (wanted <= *capacity)
+    return 0;
+
+  size_t grown = MAX_OF(wanted, *capacity + *capacity / 2 + 4);
+  char *items;
+  memcpy(&items, array, sizeof(items));
+  items = reallocarray(items, grown, item_size);
+  if (items == NULL)
+    return -ENOMEM;
+
+  memset(items + *capacity * item_size, 0, (grown - *capacity) * item_size);
+  memcpy(array, &items, sizeof(items));
+  *capacity = grown;
+  return 0;
+}
+
+bool text_copy(char *out, size_t size, const char *text) {
+  size_t length = strnlen(text, size - 1);
+  memcpy(out, text, length);
+  out[length] = '\0';
+  return text[length] == '\0';
+}
+
+bool text_format(char *out, size_t size, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vsnprintf(out, size, format, arguments);
+  va_end(arguments);
+  return length >= 0 && (size_t)length < size;
+}
+
+bool text_starts_with(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+const char *error_text(int error) {
+  static _Thread_local char buffer[64];
+  return strerror_r(abs(error), buffer, sizeof(buffer));
+}

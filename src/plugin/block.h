@@ -1,0 +1,36 @@
+/* A feature that is off until its block is written inside <Plugin rdma>. Each
+ * has a file block_<name>.c and a row in plugin.c. The calls never overlap. */
+#ifndef PLUGIN_BLOCK_H
+#define PLUGIN_BLOCK_H
+
+#include "base/sample.h"
+#include "devices/options.h"
+#include "plugin/option.h"
+
+struct block {
+  const char *name;
+
+  /* Called for each such block, before collectd forks: start no thread here.
+   * *state is NULL the first time. Returns 0, or -1 after logging the mistake,
+   * which stops collectd. */
+  int (*configure)(void **state, const oconfig_item_t *item);
+
+  /* A failure is logged, and costs only this block's series. `devices` lives
+   * as long as the process. `interval` is the time between rounds. */
+  void (*start)(void *state, const struct device_options *devices,
+                uint64_t interval);
+
+  /* Adds one round's samples, without waiting for a device or a file. */
+  void (*collect)(void *state, struct batch *batch);
+
+  /* Frees the state, whether or not it was started. Returns by the deadline,
+   * and gives false if it had to leave a thread behind. */
+  bool (*stop)(void *state, uint64_t deadline);
+};
+
+extern const struct block block_burst __attribute__((weak));
+extern const struct block block_nixl __attribute__((weak));
+extern const struct block block_processes __attribute__((weak));
+extern const struct block block_syscalls __attribute__((weak));
+
+#endif

@@ -1,0 +1,36 @@
+#include "collectd.h"
+
+#include "base/clock.h"
+#include "plugin.h"
+#include "plugin/dispatch.h"
+
+void dispatch_log(enum log_level level, const char *message) {
+  plugin_log((int)level, "rdma plugin: %s", message);
+}
+
+void dispatch_batch(const struct batch *batch, uint64_t start) {
+  uint64_t monotonic_to_wall = clock_wall() - clock_now();
+  value_t values[2];
+  value_list_t list = {.values = values, .interval = plugin_get_interval()};
+  text_copy(list.host, sizeof(list.host), hostname_g);
+
+  for (size_t i = 0; i < batch->count; i++) {
+    const struct sample *sample = &batch->samples[i];
+    const struct type_info *type = &sample_types[sample->type];
+    if (type->is_gauge) {
+      values[0].gauge = sample->gauge;
+    } else {
+      values[0].derive = (derive_t)sample->counts[0];
+      values[1].derive = (derive_t)sample->counts[1];
+    }
+    uint64_t wall = (sample->time ? sample->time : start) + monotonic_to_wall;
+    list.time = NS_TO_CDTIME_T(wall);
+    list.values_len = type->values;
+    text_copy(list.plugin, sizeof(list.plugin), type->plugin);
+    text_copy(list.plugin_instance, sizeof(list.plugin_instance),
+              sample->instance);
+    text_copy(list.type, sizeof(list.type), type->name);
+    text_copy(list.type_instance, sizeof(list.type_instance), sample->name);
+    plugin_dispatch_values(&list);
+  }
+}

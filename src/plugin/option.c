@@ -1,0 +1,233 @@
+#include "plugin/option.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/pattern.h"
+#include "base/text_list.h"
+#include "base/units.h"
+#include "devices/options.h"
+
+#define LIST_SIZE 400
+
+static int refuse(const oconfig_item_t *item, const char *expected) {
+  const oconfig_value_t *value = item->values;
+  if (item->values_num == 1 && value->type == OCONFIG_TYPE_STRING)
+    log_error("%s needs %s, not \"%s\".", item->key, expected,
+              value->value.string);
+  else if (item->values_num == 1 && value->type == OCONFIG_TYPE_NUMBER)
+    log_error("%s needs %s, not %g.", item->key, expected, value->value.number);
+  else
+    log_error("%s needs %s.", item->key, expected);
+  return -1;
+}
+
+static const oconfig_value_t *only_value(const oconfig_item_t *item, int type) {
+  return item->values_num == 1 && item->values[0].type == type ? item->values
+                                                               : NULL;
+}
+
+static const char *only_string(const oconfig_item_t *item) {
+  const oconfig_value_t *value = only_value(item, OCONFIG_TYPE_STRING);
+  return value != NULL ? value->value.string : NULL;
+}
+
+static bool all_strings(const oconfig_item_t *item) {
+  for (int i = 0; i < item->values_num; i++)
+    if (item->values[i].type != OCONFIG_TYPE_STRING ||
+        item->values[i].value.string[0] == '\0')
+      return false;
+  return item->values_num > 0;
+}
+
+static int find_word(const char *const *words, const char *text) {
+  for (int i = 0; text != NULL && words[i] != NULL; i++)
+    if (strcasecmp(words[i], text) == 0)
+      return i;
+  return -1;
+}
+
+static void append_word(char list[LIST_SIZE], const char *word) {
+  size_t used = strlen(list);
+  text_format(list + used, LIST_SIZE - used, "%s%s", used > 0 ? ", " : "",
+              word);
+}
+
+int option_bool(const struct key *key, const oconfig_item_t *item,
+                void *field) {
+  static const char *const words[] = {"false", "true", "no", "yes",
+                                      "off",   "on",   NULL};
+  (void)key;
+  const oconfig_value_t *value = only_value(item, OCONFIG_TYPE_BOOLEAN);
+  int word = find_word(words, only_string(item));
+  if (value == NULL && word < 0)
+    return refuse(item, "true or false");
+  *(bool *)field = value != NULL ? value->value.boolean != 0 : word % 2 == 1;
+  return 0;
+}
+
+int option_seconds(const struct key *key, const oconfig_item_t *item,
+                   void *field) {
+  const oconfig_value_t *number = only_value(item, OCONFIG_TYPE_NUMBER);
+  const char *text = only_string(item);
+  uint64_t time;
+  double seconds = NAN;
+  if (number != NULL)
+    seconds = number->value.number;
+  else if (text != NULL && units_parse_time(text, SECOND, &time))
+    seconds = (double)time / SECOND;
+
+  if (!(seconds >= key->min && seconds <= key->max)) {
+    char expected[80];
+    text_format(expected, sizeof(expected), "seconds from %g to %g", key->min,
+                key->max);
+    return refuse(item, expected);
+  }
+  *(uint64_t *)field = (uint64_t)llround(seconds * SECOND);
+  return 0;
+}
+
+int option_count(const struct key *key, const oconfig_item_t *item,
+                 void *field) {
+  const oconfig_value_t *number = only_value(item, OCONFIG_TYPE_NUMBER);
+  const char *text = only_string(item);
+  uint64_t parsed;
+  double count = NAN;
+  if (number != NULL)
+    count = number->value.number;
+  else if (text != NULL && units_parse_count(text, &parsed))
+    count = (double)parsed;
+
+  if (!(count >= key->min && count <= key->max) || count != floor(count)) {
+    char expected[80];
+    text_format(expected, sizeof(expected), "a whole number from %.0f to %.0f",
+                key->min, key->max);
+    return refuse(item, expected);
+  }
+  *(unsigned *)field = (unsigned)count;
+  return 0;
+}
+
+static int find_choice(const struct key *key, const oconfig_item_t *item,
+                       const char *text) {
+  int index = find_word(key->choices, text);
+  if (index < 0) {
+    char list[LIST_SIZE] = "";
+    for (const char *const *choice = key->choices; *choice != NULL; choice++)
+      append_word(list, *choice);
+    log_error("%s has no choice \"%s\". Choose from: %s.", item->key, text,
+              list);
+  }
+  return index;
+}
+
+int option_choice(const struct key *key, const oconfig_item_t *item,
+                  void *field) {
+  if (only_string(item) == NULL)
+    return refuse(item, "one word in quotes");
+  int index = find_choice(key, item, only_string(item));
+  if (index < 0)
+    return -1;
+  *(unsigned *)field = (unsigned)index;
+  return 0;
+}
+
+int option_choices(const struct key *key, const oconfig_item_t *item,
+                   void *field) {
+  if (!all_strings(item))
+    return refuse(item, "one or more words in quotes");
+  for (int i = 0; i < item->values_num; i++) {
+    int index = find_choice(key, item, item->values[i].value.string);
+    if (index < 0)
+      return -1;
+    *(unsigned *)field |= 1U << index;
+  }
+  return 0;
+}
+
+static int copy_path(const oconfig_item_t *item, const char *text, char *out,
+                     size_t size) {
+  if (!text_copy(out, size, text)) {
+    log_error("%s needs a path of at most %zu bytes.", item->key, size - 1);
+    return -1;
+  }
+  for (size_t end = strlen(out); end > 1 && out[end - 1] == '/'; end--)
+    out[end - 1] = '\0';
+  return 0;
+}
+
+int option_root(const struct key *key, const oconfig_item_t *item,
+                void *field) {
+  (void)key;
+  if (item->values_num != 1 || !all_strings(item))
+    return refuse(item, "one path in quotes");
+  return copy_path(item, only_string(item), field, ROOT_SIZE);
+}
+
+int option_paths(const struct key *key, const oconfig_item_t *item,
+                 void *field) {
+  (void)key;
+  if (!all_strings(item))
+    return refuse(item, "one or more paths in quotes");
+  for (int i = 0; i < item->values_num; i++) {
+    char path[PATH_MAX];
+    if (copy_path(item, item->values[i].value.string, path, sizeof(path)) != 0)
+      return -1;
+    if (text_list_add(field, path) != 0) {
+      log_error("%s: out of memory.", item->key);
+      return -1;
+    }
+  }
+  return 0;
+}
+
+int option_patterns(const struct key *key, const oconfig_item_t *item,
+                    void *field) {
+  (void)key;
+  if (!all_strings(item))
+    return refuse(item, "one or more names or /regular expressions/ in quotes");
+  for (int i = 0; i < item->values_num; i++) {
+    const char *text = item->values[i].value.string;
+    char error[128];
+    if (patterns_add(field, text, error, sizeof(error)) != 0) {
+      log_error("%s \"%s\" is not valid: %s.", item->key, text, error);
+      return -1;
+    }
+  }
+  return 0;
+}
+
+int option_read(const struct key *keys, const oconfig_item_t *item,
+                void *target) {
+  char list[LIST_SIZE] = "";
+  for (const struct key *key = keys; key->name != NULL; key++) {
+    append_word(list, key->name);
+    if (strcasecmp(key->name, item->key) != 0)
+      continue;
+    if (item->children_num > 0) {
+      log_error("%s is an option, not a block.", item->key);
+      return -1;
+    }
+    return key->read(key, item, (char *)target + key->offset);
+  }
+  log_error("Unknown option \"%s\". The options here are: %s.", item->key,
+            list);
+  return -1;
+}
+
+int option_read_block(const struct key *keys, const oconfig_item_t *block,
+                      const char **label, void *target) {
+  if (label == NULL && block->values_num > 0) {
+    log_error("%s takes no argument: write <%s> and </%s> around its options.",
+              block->key, block->key, block->key);
+    return -1;
+  }
+  if (label != NULL) {
+    if (block->values_num != 1 || !all_strings(block))
+      return refuse(block, "one label in quotes");
+    *label = only_string(block);
+  }
+  for (int i = 0; i < block->children_num; i++)
+    if (option_read(keys, &block->children[i], target) != 0)
+      return -1;
+  return 0;
+}
