@@ -1,0 +1,40 @@
+/* The series of single agents: only so many, and only while they are heard
+ * from. An agent is all the files of one name. Not thread-safe. */
+#ifndef NIXL_AGENTS_H
+#define NIXL_AGENTS_H
+
+#include "nixl/tally.h"
+
+struct agent;
+struct agents;
+
+/* Returns NULL without memory. */
+struct agents *agents_create(const char *label, unsigned limit,
+                             uint64_t timeout);
+
+/* Every agent must have been released. Accepts NULL. */
+void agents_destroy(struct agents *agents);
+
+/* Finds or makes the agent of a file, or returns NULL without memory. Its
+ * totals last until it is released by all its files and has expired. */
+struct agent *agents_acquire(struct agents *agents, const char *file_name);
+void agents_release(struct agents *agents, struct agent *agent);
+
+struct tally *agent_tally(struct agent *agent);
+
+/* `is_backlog` marks events of unknown age. An agent that has shown no others
+ * is probably dead, and gives up its place to one that has. */
+void agents_add(struct agents *agents, struct agent *agent,
+                const struct slots *slots, bool is_backlog, uint64_t now);
+
+/* Agents that were heard within the timeout. */
+struct agents_count {
+  size_t shown;
+  size_t omitted; /* for want of a place */
+};
+
+/* Adds the series of the agents that have a place, and expires silent ones. */
+struct agents_count agents_report(struct agents *agents, bool with_buckets,
+                                  uint64_t now, struct batch *batch);
+
+#endif

@@ -1,0 +1,25 @@
+/* Which files this process has mapped as rings, so that none is read twice and
+ * the host keeps room for mappings of its own. Any thread may call these. */
+#ifndef NIXL_CLAIM_H
+#define NIXL_CLAIM_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+/* A quarter of the kernel's default vm.max_map_count. */
+#define CLAIM_COUNT_MAX 16384
+#define CLAIM_GIB_MAX 64
+
+struct claim {
+  dev_t device;
+  ino_t inode;
+  uint64_t size;
+};
+
+/* The claim must stay in place, unchanged, until it is released. Returns 0,
+ * -EEXIST if the file is claimed already, -ENOSPC at a limit, or -ENOMEM. */
+int claim_take(const struct claim *claim);
+
+void claim_release(const struct claim *claim);
+
+#endif

@@ -1,0 +1,193 @@
+#include "nixl/cursor.h"
+
+#include "base/util.h"
+#include "nixl/guard.h"
+
+/* ThreadSanitizer cannot see the other side of these atomics, and would be left
+ * holding a lock of its own when one of them faults. */
+#if __has_attribute(disable_sanitizer_instrumentation)
+#define SHARED_ACCESS __attribute__((disable_sanitizer_instrumentation))
+#else
+#define SHARED_ACCESS __attribute__((no_sanitize_thread))
+#endif
+
+#define TAIL_SLOTS 32
+
+/* The argument of each function that runs under the guard. */
+struct visit {
+  struct cursor *cursor;
+  const struct ring *ring;
+  struct slots *slots;
+  unsigned found;
+  bool taken;
+};
+
+static uint64_t *word_at(const struct ring *ring, size_t offset) {
+  return (uint64_t *)(void *)(ring->map + offset);
+}
+
+SHARED_ACCESS static uint64_t load(const struct ring *ring, size_t offset) {
+  return __atomic_load_n(word_at(ring, offset), __ATOMIC_ACQUIRE);
+}
+
+SHARED_ACCESS static bool move_read_pos(const struct ring *ring, uint64_t from,
+                                        uint64_t to) {
+  return __atomic_compare_exchange_n(
+      word_at(ring, ring->header.format->read_offset), &from, to, false,
+      __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+}
+
+static size_t slot_offset(const struct ring *ring, uint64_t position) {
+  const struct format *format = ring->header.format;
+  return format->header_size + position * format->slot_size;
+}
+
+static uint64_t distance(const struct ring *ring, uint64_t from, uint64_t to) {
+  return (to - from) & (ring->header.capacity - 1);
+}
+
+/* Returns false unless the header is still valid, and still the same ring's. */
+static bool load_positions(const struct ring *ring, uint64_t *read_pos,
+                           uint64_t *write_pos) {
+  const struct format *format = ring->header.format;
+  uint64_t capacity = ring->header.capacity;
+  /* In this order, a reset or another reader between the two loads leaves a
+   * read_pos that is out of date, and so fails the compare-and-swap. */
+  *read_pos = load(ring, format->read_offset);
+  *write_pos = load(ring, FORMAT_WRITE_OFFSET);
+  uint64_t versions = load(ring, FORMAT_VERSION_OFFSET);
+  int32_t version;
+  memcpy(&version, &versions, sizeof(version));
+  return version == format->version &&
+         load(ring, format->capacity_offset) == capacity &&
+         load(ring, format->mask_offset) == capacity - 1 &&
+         *read_pos < capacity && *write_pos < capacity;
+}
+
+/* A reset zeroes the two positions one after the other. In between, old slots
+ * look unread, so neither zero is believed at first sight. */
+static unsigned consume(struct cursor *cursor, uint64_t read_pos,
+                        uint64_t write_pos) {
+  unsigned found = 0;
+  if (read_pos != cursor->position)
+    found = read_pos == 0 ? POLL_RESET | POLL_UNSETTLED : POLL_OTHER_READER;
+  cursor->position = read_pos;
+  cursor->doubted_wrap =
+      write_pos == 0 && read_pos != 0 && !cursor->doubted_wrap;
+  return found | (cursor->doubted_wrap ? POLL_UNSETTLED : 0);
+}
+
+static uint64_t hash_slots(const struct ring *ring, uint64_t from,
+                           uint64_t to) {
+  uint64_t hash = 0;
+  for (size_t at = slot_offset(ring, from); at < slot_offset(ring, to); at += 8)
+    hash = (hash ^ hash >> 29 ^ load(ring, at)) * UINT64_C(0x9e3779b97f4a7c15);
+  return hash;
+}
+
+/* Returns false if the slots repeat themselves, so that another lap of the
+ * producer might leave them looking the same. */
+static bool hash_tail(const struct ring *ring, uint64_t *hash) {
+  uint64_t end = ring->header.capacity;
+  uint64_t half = MIN_OF(end, TAIL_SLOTS) / 2;
+  uint64_t first = hash_slots(ring, end - 2 * half, end - half);
+  uint64_t second = hash_slots(ring, end - half, end);
+  *hash = first * 31 + second;
+  return first != second || first == 0;
+}
+
+/* To a watcher, a write_pos that fell is a wrap or a reset, and the consumer
+ * may have moved read_pos since. Only a wrap rewrites the ring's last slots. */
+static unsigned watch(struct cursor *cursor, const struct ring *ring,
+                      uint64_t read_pos, uint64_t write_pos) {
+  bool was_reset = false;
+  if (write_pos < cursor->position) {
+    uint64_t hash;
+    hash_tail(ring, &hash);
+    was_reset =
+        cursor->tail_is_known ? hash == cursor->tail_hash : read_pos == 0;
+    cursor->tail_is_known = false;
+    if (was_reset)
+      cursor->position = 0;
+  }
+  /* The record is good only if it was made ahead of the producer. */
+  if (!cursor->tail_is_known)
+    cursor->tail_is_known = hash_tail(ring, &cursor->tail_hash) &&
+                            load(ring, FORMAT_WRITE_OFFSET) == write_pos &&
+                            write_pos >= cursor->position;
+  return was_reset ? POLL_RESET : 0;
+}
+
+static void poll_header(void *argument) {
+  struct visit *visit = argument;
+  struct cursor *cursor = visit->cursor;
+  const struct ring *ring = visit->ring;
+  uint64_t read_pos, write_pos;
+  if (!load_positions(ring, &read_pos, &write_pos)) {
+    visit->found = POLL_CHANGED;
+    return;
+  }
+  visit->found = ring->role == ROLE_CONSUMER
+                     ? consume(cursor, read_pos, write_pos)
+                     : watch(cursor, ring, read_pos, write_pos);
+  if (!(visit->found & POLL_UNSETTLED))
+    cursor->backlog = distance(ring, cursor->position, write_pos);
+  if (cursor->backlog > 0 &&
+      distance(ring, read_pos, write_pos) == ring->header.capacity - 1)
+    visit->found |= POLL_FULL;
+}
+
+static void take_slots(void *argument) {
+  struct visit *visit = argument;
+  const struct ring *ring = visit->ring;
+  struct slots *slots = visit->slots;
+  uint64_t from = visit->cursor->position;
+  memcpy(slots->bytes, ring->map + slot_offset(ring, from),
+         slots->count * slots->format->slot_size);
+
+  /* A reset while read_pos is 0 would not fail the swap, and shows only in
+   * write_pos. A swap that changes nothing takes the page fault first, so that
+   * the real one follows that check at once. */
+  bool consuming = ring->role == ROLE_CONSUMER;
+  if (consuming && from == 0 && !move_read_pos(ring, 0, 0))
+    return;
+  uint64_t read_pos, write_pos;
+  if (!load_positions(ring, &read_pos, &write_pos) ||
+      distance(ring, from, write_pos) < visit->cursor->backlog)
+    return;
+  visit->taken =
+      !consuming ||
+      move_read_pos(ring, from, distance(ring, 0, from + slots->count));
+}
+
+void cursor_start(struct cursor *cursor, const struct ring *ring) {
+  *cursor = (struct cursor){.position = ring->header.read_pos};
+}
+
+unsigned cursor_poll(struct cursor *cursor, const struct ring *ring) {
+  struct visit visit = {.cursor = cursor, .ring = ring};
+  cursor->backlog = 0;
+  return guard_run(ring->map, ring->claim.size, poll_header, &visit)
+             ? visit.found
+             : POLL_CHANGED;
+}
+
+bool cursor_take(struct cursor *cursor, const struct ring *ring,
+                 struct slots *slots) {
+  if (cursor->backlog == 0)
+    return false;
+  slots->format = ring->header.format;
+  slots->count =
+      MIN_OF(MIN_OF(cursor->backlog, ring->header.capacity - cursor->position),
+             sizeof(slots->bytes) / slots->format->slot_size);
+
+  struct visit visit = {.cursor = cursor, .ring = ring, .slots = slots};
+  if (!guard_run(ring->map, ring->claim.size, take_slots, &visit) ||
+      !visit.taken) {
+    cursor->backlog = 0;
+    return false;
+  }
+  cursor->position = distance(ring, 0, cursor->position + slots->count);
+  cursor->backlog -= slots->count;
+  return true;
+}

@@ -1,0 +1,47 @@
+/* What a NIXL agent can report, whichever format carries it. */
+#ifndef NIXL_EVENT_H
+#define NIXL_EVENT_H
+
+#include <stdint.h>
+
+/* The order is that of NIXL's ids in formats 5 and 6. */
+enum event_kind {
+  EVENT_TX_BYTES,
+  EVENT_RX_BYTES,
+  EVENT_TX_REQUESTS,
+  EVENT_RX_REQUESTS,
+  EVENT_MEMORY_REGISTERED,
+  EVENT_MEMORY_DEREGISTERED,
+  EVENT_XFER_TIME,
+  EVENT_XFER_POST_TIME,
+  EVENT_FIRST_ERROR,
+  EVENT_TRACE_PHASES_DROPPED = 20,
+  EVENT_EVENTS_DROPPED,
+  EVENT_UNKNOWN /* also the number of known kinds */
+};
+
+/* Kinds from EVENT_XFER_TIME on that are times. */
+#define EVENT_TIMES 2
+
+enum event_unit { UNIT_COUNT, UNIT_BYTES, UNIT_MICROSECONDS };
+
+struct event_info {
+  const char *name;
+  enum event_unit unit;
+  const char *status; /* of an error: its name in the formats that store text */
+};
+
+extern const struct event_info event_infos[EVENT_UNKNOWN];
+
+/* The value describes one operation, and is never a running total. */
+struct event {
+  enum event_kind kind;
+  uint64_t value;
+};
+
+#define EVENT_TEXT_SIZE 32
+
+/* The kind that a slot's text names. The text need not be terminated. */
+enum event_kind event_kind_of_text(const char text[EVENT_TEXT_SIZE]);
+
+#endif

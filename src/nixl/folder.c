@@ -1,0 +1,261 @@
+#include "nixl/folder.h"
+
+#include "base/clock.h"
+#include "base/util.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* For file systems whose timestamps miss a change. */
+#define RELIST_AFTER (5 * SECOND)
+/* Keeps a large directory that never rests to about 1% of a core. */
+#define REST_PER_FILE (40 * MICROSECOND)
+/* A change in the same tick of the kernel's clock leaves the same timestamp. */
+#define TICK (10 * MILLISECOND)
+
+/* Returns a descriptor that serves only to name files, or a negative errno. */
+static int open_path(const char *path, size_t trusted) {
+  const int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
+  char copy[PATH_MAX];
+  if (!text_copy(copy, sizeof(copy), path))
+    return -ENAMETOOLONG;
+  copy[trusted] = '\0';
+  int fd = open(trusted > 0 ? copy : path[0] == '/' ? "/" : ".", flags);
+  if (fd < 0)
+    return -errno;
+
+  copy[trusted] = path[trusted];
+  char *rest = copy + trusted;
+  for (char *part; fd >= 0 && (part = strtok_r(rest, "/", &rest)) != NULL;) {
+    int inner = openat(fd, part, flags | O_NOFOLLOW);
+    inner = inner >= 0 ? inner : -errno;
+    close(fd);
+    fd = inner;
+  }
+  return fd;
+}
+
+struct folder *folder_create(const char *path, size_t trusted) {
+  int fd = open_path(path, trusted);
+  if (fd < 0) {
+    errno = -fd;
+    return NULL;
+  }
+  size_t size = strlen(path) + 1;
+  struct folder *folder = calloc(1, sizeof(*folder) + size);
+  if (folder == NULL || fstat(fd, &folder->status) != 0) {
+    int error = errno;
+    free(folder);
+    close(fd);
+    errno = error;
+    return NULL;
+  }
+  close(fd);
+  memcpy(folder->path, path, size);
+  folder->trusted = trusted;
+  folder->listings_owed = 2;
+  return folder;
+}
+
+void folder_destroy(struct folder *folder, struct folder_owner *owner) {
+  for (size_t i = 0; i < folder->count; i++)
+    source_destroy(folder->sources[i], owner->reader);
+  owner->room += folder->count;
+  free(folder->sources);
+  free(folder);
+}
+
+static int compare_with_name(const void *name, const void *item) {
+  return strcmp(name, (*(struct source *const *)item)->name);
+}
+
+static int compare_sources(const void *left, const void *right) {
+  return compare_with_name((*(struct source *const *)left)->name, right);
+}
+
+static struct source *add_source(struct folder *folder,
+                                 struct folder_owner *owner, const char *name) {
+  if (owner->room == 0 ||
+      array_reserve(&folder->sources, &folder->capacity, folder->count + 1,
+                    sizeof(struct source *)) != 0)
+    return NULL;
+  struct source *source = source_create(folder->path, name, clock_now());
+  if (source != NULL) {
+    folder->sources[folder->count++] = source;
+    owner->room--;
+  }
+  return source;
+}
+
+static bool is_still_there(const struct source *source, int fd) {
+  struct stat status;
+  return source_is_open(source) &&
+         fstatat(fd, source->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+         status.st_ino == source->ring.claim.inode;
+}
+
+/* The first `sorted` sources are those from before this listing. */
+static void note_file(struct folder *folder, struct folder_owner *owner, int fd,
+                      size_t sorted, const char *name, ino_t inode) {
+  struct source **known =
+      sorted == 0 ? NULL
+                  : bsearch(name, folder->sources, sorted,
+                            sizeof(struct source *), compare_with_name);
+  struct source *source = known ? *known : add_source(folder, owner, name);
+  if (source == NULL) {
+    folder->left_out++;
+    if (owner->room > 0)
+      folder->error = ENOMEM;
+    return;
+  }
+  if (known && source->listed_inode != inode && !is_still_there(source, fd))
+    source_leave(source, owner->reader);
+  source->listed_inode = inode;
+  source->is_listed = true;
+}
+
+static bool is_regular(int fd, const char *name, struct stat *status) {
+  return fstatat(fd, name, status, AT_SYMLINK_NOFOLLOW) == 0 &&
+         S_ISREG(status->st_mode);
+}
+
+/* Returns 0 if every file was seen, or else an errno. */
+static int note_files(struct folder *folder, struct folder_owner *owner, int fd,
+                      size_t *entries) {
+  size_t sorted = folder->count;
+  struct stat status;
+  if (owner->only_name != NULL) {
+    if (is_regular(fd, owner->only_name, &status))
+      note_file(folder, owner, fd, sorted, owner->only_name, status.st_ino);
+    return 0;
+  }
+
+  int readable = openat(fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  DIR *stream = readable >= 0 ? fdopendir(readable) : NULL;
+  if (stream == NULL) {
+    int error = errno;
+    if (readable >= 0)
+      close(readable);
+    return error;
+  }
+  int error = ECANCELED;
+  while (++*entries % 64 != 0 || owner->keep_up(owner)) {
+    errno = 0;
+    const struct dirent *entry = readdir(stream);
+    if (entry == NULL) {
+      error = errno;
+      break;
+    }
+    if (entry->d_type == DT_REG ||
+        (entry->d_type == DT_UNKNOWN && is_regular(fd, entry->d_name, &status)))
+      note_file(folder, owner, fd, sorted, entry->d_name, entry->d_ino);
+  }
+  closedir(stream);
+  return error;
+}
+
+static void drop_unlisted(struct folder *folder, struct folder_owner *owner) {
+  /* Unmapping deleted files is slow, so it comes before the array changes. */
+  for (size_t i = 0; i < folder->count; i++)
+    if (!folder->sources[i]->is_listed && owner->keep_up(owner))
+      source_leave(folder->sources[i], owner->reader);
+
+  size_t kept = 0;
+  for (size_t i = 0; i < folder->count; i++) {
+    struct source *source = folder->sources[i];
+    /* A listing can show a name twice if it is replaced meanwhile. */
+    if (source->is_listed &&
+        (kept == 0 || compare_sources(&source, &folder->sources[kept - 1]))) {
+      folder->sources[kept++] = source;
+    } else {
+      source_destroy(source, owner->reader);
+      owner->room++;
+    }
+  }
+  folder->count = kept;
+}
+
+static void mark_all(struct folder *folder, bool is_listed) {
+  for (size_t i = 0; i < folder->count; i++)
+    folder->sources[i]->is_listed = is_listed;
+}
+
+static bool means_gone(int error) {
+  return error == ENOENT || error == ENOTDIR || error == ELOOP ||
+         error == ESTALE;
+}
+
+static void list(struct folder *folder, struct folder_owner *owner) {
+  size_t before = folder->count, entries = 0;
+  folder->left_out = 0;
+  folder->error = 0;
+  mark_all(folder, false);
+  int fd = open_path(folder->path, folder->trusted);
+  int error = fd < 0 ? -fd : note_files(folder, owner, fd, &entries);
+  if (fd >= 0)
+    close(fd);
+
+  folder->is_gone = means_gone(error);
+  if (error != 0) {
+    mark_all(folder, !folder->is_gone);
+    folder->error = error == ECANCELED || folder->is_gone ? 0 : error;
+  }
+  if (folder->count > before)
+    qsort(folder->sources, folder->count, sizeof(struct source *),
+          compare_sources);
+  drop_unlisted(folder, owner);
+  folder->rest_until = clock_now() + MAX_OF(entries * REST_PER_FILE, TICK);
+}
+
+void folder_refresh(struct folder *folder, struct folder_owner *owner) {
+  struct stat status;
+  int error = stat(folder->path, &status) == 0 ? 0 : errno;
+  if (means_gone(error) ||
+      (error == 0 && (status.st_dev != folder->status.st_dev ||
+                      status.st_ino != folder->status.st_ino))) {
+    folder->is_gone = true;
+    mark_all(folder, false);
+    drop_unlisted(folder, owner);
+    return;
+  }
+  if (error == 0 &&
+      (status.st_ctim.tv_sec != folder->status.st_ctim.tv_sec ||
+       status.st_ctim.tv_nsec != folder->status.st_ctim.tv_nsec)) {
+    folder->status = status;
+    folder->listings_owed = 2;
+  }
+
+  uint64_t wait = folder->listings_owed > 0 ? 0 : RELIST_AFTER;
+  if (clock_now() < folder->rest_until + wait)
+    return;
+  list(folder, owner);
+  if (folder->listings_owed > 0 && folder->error == 0)
+    folder->listings_owed--;
+}
+
+void folder_open_rings(struct folder *folder, struct folder_owner *owner,
+                       uint64_t longest_wait) {
+  uint64_t now = clock_now();
+  int fd = -1;
+  for (size_t i = 0; i < folder->count; i++) {
+    struct source *source = folder->sources[i];
+    if (source_is_open(source) || now < source->next_try)
+      continue;
+    if (!owner->keep_up(owner))
+      break;
+    if (fd < 0 && (fd = open_path(folder->path, folder->trusted)) < 0) {
+      folder->error = means_gone(-fd) ? 0 : -fd;
+      folder->listings_owed = 1;
+      break;
+    }
+    source_open(source, owner->reader, fd, longest_wait);
+    if (source_is_open(source))
+      source_drain(source, owner->reader);
+  }
+  if (fd >= 0)
+    close(fd);
+}

@@ -1,0 +1,84 @@
+/* The layouts of NIXL's ring files. Works on copies, never on a file. */
+#ifndef NIXL_FORMAT_H
+#define NIXL_FORMAT_H
+
+#include "base/name.h"
+#include "nixl/event.h"
+
+#include <string.h>
+
+/* Where every format keeps these two. */
+#define FORMAT_WRITE_OFFSET 0
+#define FORMAT_VERSION_OFFSET 16
+
+#define FORMAT_HEADER_MAX 512
+#define FORMAT_CAPACITY_MAX (UINT64_C(1) << 24)
+
+/* Ids below this are their own kind in every format. */
+#define FORMAT_COMMON_IDS 20
+
+/* Offsets and sizes are in bytes. */
+struct format {
+  int32_t version;
+  unsigned header_size, read_offset, capacity_offset, mask_offset;
+  unsigned slot_size, key_offset, value_offset;
+  bool key_is_text;             /* or else a 32-bit id */
+  enum event_kind later_ids[2]; /* from FORMAT_COMMON_IDS on */
+};
+
+struct header {
+  const struct format *format;
+  int32_t version;
+  uint64_t capacity; /* in slots */
+  uint64_t write_pos, read_pos;
+};
+
+enum header_verdict {
+  HEADER_VALID,
+  HEADER_UNFINISHED, /* as its producer leaves it for a moment */
+  HEADER_TOO_SHORT,
+  HEADER_UNKNOWN_VERSION,
+  HEADER_UNKNOWN_LAYOUT,
+  HEADER_WILD_POSITION,
+  HEADER_TOO_LARGE,
+};
+
+/* Judges a file of `file_size` bytes by its first `length`. Fills in as much of
+ * the header as it gets to. */
+enum header_verdict format_read_header(const unsigned char *bytes,
+                                       size_t length, uint64_t file_size,
+                                       struct header *header);
+
+/* Consecutive slots, copied out of a ring. Small enough to stay in cache. */
+struct slots {
+  const struct format *format;
+  size_t count;
+  _Alignas(64) unsigned char bytes[16384];
+};
+
+static inline uint32_t format_id(const struct format *format,
+                                 const unsigned char *slot) {
+  uint32_t id; /* the four bytes after it hold garbage */
+  memcpy(&id, slot + format->key_offset, sizeof(id));
+  return id;
+}
+
+static inline struct event format_event(const struct format *format,
+                                        const unsigned char *slot) {
+  struct event event = {.kind = EVENT_UNKNOWN};
+  memcpy(&event.value, slot + format->value_offset, sizeof(event.value));
+  uint32_t id = format_id(format, slot);
+  if (format->key_is_text)
+    event.kind = event_kind_of_text((const char *)slot + format->key_offset);
+  else if (id < FORMAT_COMMON_IDS)
+    event.kind = id;
+  else if (id < FORMAT_COMMON_IDS + 2)
+    event.kind = format->later_ids[id - FORMAT_COMMON_IDS];
+  return event;
+}
+
+/* The event's name, or else "unknown_event_" and its id or its cleaned text. */
+void format_event_name(const struct format *format, const unsigned char *slot,
+                       char name[NAME_SIZE]);
+
+#endif

@@ -1,0 +1,235 @@
+#include "nixl/monitor.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/thread.h"
+#include "nixl/agents.h"
+#include "nixl/follower.h"
+#include "nixl/warnings.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#define PATIENCE (5 * SECOND)
+/* A drain that is this late is held up, and the totals are out of date. */
+#define STALL_TIME (2 * SECOND)
+/* A few milliseconds of work, after which the other rings have their turn. */
+#define QUOTA (UINT64_C(1) << 20)
+
+struct monitor {
+  const struct monitor_options *options;
+  char instance[NAME_SIZE];
+  char subject[NAME_SIZE + 16];
+  pthread_t thread;
+  atomic_bool is_ending;
+
+  /* The thread's own. */
+  struct follower *follower;
+  struct warnings warnings;
+
+  /* The collecting side's own. */
+  bool told_of_stall, told_of_limit;
+
+  /* Never held across a file operation, a touch of a ring or a message. */
+  pthread_mutex_t lock;
+  pthread_cond_t changed;
+  bool is_ready;
+  uint64_t drained_at;
+  struct census census;
+  struct agents *agents; /* NULL without PerAgent */
+  struct tally tally;
+  struct latencies latencies;
+};
+
+/* A source's `user` after a failed allocation. Its agent's totals would lack
+ * some events, so it adds only to those of the block. */
+static char no_agent;
+
+static struct agent *agent_of(struct monitor *monitor, struct source *source) {
+  if (monitor->agents != NULL && source->user == NULL) {
+    struct agent *agent = agents_acquire(monitor->agents, source->name);
+    source->user = agent != NULL ? (void *)agent : &no_agent;
+  }
+  return source->user != &no_agent ? source->user : NULL;
+}
+
+static bool on_slots(void *context, struct source *source,
+                     const struct slots *slots) {
+  struct monitor *monitor = context;
+  pthread_mutex_lock(&monitor->lock);
+  tally_add(&monitor->tally, &monitor->latencies, slots);
+  struct agent *agent = agent_of(monitor, source);
+  if (agent != NULL)
+    agents_add(monitor->agents, agent, slots, source->is_fresh, clock_now());
+  pthread_mutex_unlock(&monitor->lock);
+  return !monitor->is_ending;
+}
+
+static void on_news(void *context, struct source *source,
+                    enum source_news news) {
+  struct monitor *monitor = context;
+  pthread_mutex_lock(&monitor->lock);
+  if (news == NEWS_FULL || news == NEWS_RESET) {
+    tally_hear(&monitor->tally, news);
+    struct agent *agent = agent_of(monitor, source);
+    if (agent != NULL)
+      tally_hear(agent_tally(agent), news);
+  } else if (news == NEWS_FORGOTTEN && source->user != NULL &&
+             source->user != &no_agent) {
+    agents_release(monitor->agents, source->user);
+  }
+  pthread_mutex_unlock(&monitor->lock);
+  warnings_hear(&monitor->warnings, source, news);
+}
+
+static bool on_drained(void *context, const struct census *census) {
+  struct monitor *monitor = context;
+  pthread_mutex_lock(&monitor->lock);
+  monitor->census = *census;
+  monitor->drained_at = clock_now();
+  if (census->has_searched && !monitor->is_ready) {
+    monitor->is_ready = true;
+    pthread_cond_broadcast(&monitor->changed);
+  }
+  pthread_mutex_unlock(&monitor->lock);
+  return !monitor->is_ending;
+}
+
+static void *run(void *argument) {
+  struct monitor *monitor = argument;
+  while (!monitor->is_ending) {
+    uint64_t due = follower_step(monitor->follower);
+    pthread_mutex_lock(&monitor->lock);
+    while (!monitor->is_ending &&
+           thread_cond_wait_until(&monitor->changed, &monitor->lock, due))
+      ;
+    pthread_mutex_unlock(&monitor->lock);
+  }
+  /* Here, because unmapping can wait for a file system too. */
+  follower_destroy(monitor->follower);
+  monitor->follower = NULL;
+  return NULL;
+}
+
+void monitor_instance(char instance[NAME_SIZE], const char *label) {
+  static const char prefix[] = "nixl-";
+  text_copy(instance, NAME_SIZE, prefix);
+  name_unique(instance + strlen(prefix), NAME_SIZE - strlen(prefix), label);
+}
+
+static void destroy(struct monitor *monitor) {
+  follower_destroy(monitor->follower);
+  agents_destroy(monitor->agents);
+  pthread_cond_destroy(&monitor->changed);
+  pthread_mutex_destroy(&monitor->lock);
+  free(monitor);
+}
+
+static int launch(struct monitor *monitor,
+                  const struct monitor_options *options) {
+  monitor->options = options;
+  monitor->drained_at = clock_now();
+  monitor_instance(monitor->instance, options->label);
+  text_format(monitor->subject, sizeof(monitor->subject),
+              "NIXL \"%.63s\": ", options->label);
+  monitor->warnings.subject = monitor->subject;
+  pthread_mutex_init(&monitor->lock, NULL);
+  thread_cond_init(&monitor->changed);
+
+  monitor->follower = follower_create(&(struct follower_options){
+      .subject = monitor->subject,
+      .directories = &options->directories,
+      .has_globs = true,
+      .excluded = &options->excluded,
+      .interval = options->drain_interval,
+      .reader = {RING_DRAIN, PATIENCE, QUOTA, monitor, on_news, on_slots},
+      .on_drained = on_drained});
+  if (options->per_agent)
+    monitor->agents = agents_create(options->label, options->agent_limit,
+                                    options->agent_timeout);
+  if (monitor->follower == NULL ||
+      (options->per_agent && monitor->agents == NULL))
+    return -ENOMEM;
+  return thread_start(&monitor->thread, "rdma nixl", run, monitor);
+}
+
+struct monitor *monitor_start(const struct monitor_options *options) {
+  struct monitor *monitor = calloc(1, sizeof(*monitor));
+  int status = monitor != NULL ? launch(monitor, options) : -ENOMEM;
+  if (status == 0)
+    return monitor;
+  log_error("NIXL \"%s\": cannot start: %s.", options->label,
+            error_text(status));
+  if (monitor != NULL)
+    destroy(monitor);
+  return NULL;
+}
+
+void monitor_wait_until_ready(struct monitor *monitor, uint64_t deadline) {
+  pthread_mutex_lock(&monitor->lock);
+  while (!monitor->is_ready &&
+         thread_cond_wait_until(&monitor->changed, &monitor->lock, deadline))
+    ;
+  pthread_mutex_unlock(&monitor->lock);
+}
+
+/* Returns how many agents found no place. */
+static size_t report(struct monitor *monitor, uint64_t now,
+                     struct batch *batch) {
+  const char *instance = monitor->instance;
+  bool with_buckets = monitor->options->histogram;
+  tally_report(&monitor->tally, &monitor->latencies, with_buckets, instance,
+               batch);
+  if (!monitor->census.is_partial) {
+    batch_add_gauge(batch, instance, "rings", (double)monitor->census.rings);
+    batch_add_gauge(batch, instance, "rings_unreadable",
+                    (double)monitor->census.unreadable);
+  }
+  if (monitor->agents == NULL)
+    return 0;
+  struct agents_count count =
+      agents_report(monitor->agents, with_buckets, now, batch);
+  batch_add_gauge(batch, instance, "agents", (double)count.shown);
+  batch_add_gauge(batch, instance, "agents_omitted", (double)count.omitted);
+  return count.omitted;
+}
+
+void monitor_collect(struct monitor *monitor, struct batch *batch) {
+  const struct monitor_options *options = monitor->options;
+  pthread_mutex_lock(&monitor->lock);
+  uint64_t now = clock_now();
+  bool stalled =
+      now > monitor->drained_at + options->drain_interval + STALL_TIME;
+  size_t omitted =
+      monitor->is_ready && !stalled ? report(monitor, now, batch) : 0;
+  pthread_mutex_unlock(&monitor->lock);
+
+  if (stalled && !monitor->told_of_stall)
+    log_warning("%sdraining is held up, probably by a file system. The series "
+                "are left out until it resumes.",
+                monitor->subject);
+  if (!stalled && monitor->told_of_stall)
+    log_notice("%sdraining has resumed.", monitor->subject);
+  monitor->told_of_stall = stalled;
+  if (omitted > 0 && !monitor->told_of_limit)
+    log_warning("%smore agents are active than the Limit of %u. The rest count "
+                "only in the block's totals.",
+                monitor->subject, options->agent_limit);
+  monitor->told_of_limit |= omitted > 0;
+}
+
+void monitor_interrupt(struct monitor *monitor) {
+  pthread_mutex_lock(&monitor->lock);
+  monitor->is_ending = true;
+  pthread_cond_broadcast(&monitor->changed);
+  pthread_mutex_unlock(&monitor->lock);
+}
+
+bool monitor_stop(struct monitor *monitor, uint64_t deadline) {
+  monitor_interrupt(monitor);
+  if (!thread_join_until(monitor->thread, deadline))
+    return false;
+  destroy(monitor);
+  return true;
+}

@@ -1,0 +1,161 @@
+/* <NIXL "label">: telemetry from the ring files of NIXL agents. */
+#include "plugin/block.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "nixl/monitor.h"
+
+#define LABELS_MAX 64 /* each has a thread */
+#define DEFAULT_TIMEOUT_ROUNDS 30
+/* Lets the first round have values, unless there are very many rings. */
+#define START_TIME (250 * MILLISECOND)
+
+struct labels {
+  struct label {
+    struct monitor_options options;
+    struct monitor *monitor; /* NULL unless it has started */
+  } items[LABELS_MAX];
+  size_t count;
+};
+
+#define FIELD(name) offsetof(struct monitor_options, name)
+static const struct key keys[] = {
+    {"Directory", option_paths, .offset = FIELD(directories)},
+    {"DrainInterval", option_seconds, FIELD(drain_interval), .min = 0.001,
+     .max = 60},
+    {"Histogram", option_bool, .offset = FIELD(histogram)},
+    {"PerAgent", option_bool, .offset = FIELD(per_agent)},
+    {"Limit", option_count, FIELD(agent_limit), .min = 1, .max = 1000},
+    {"AgentTimeout", option_seconds, FIELD(agent_timeout), .min = 0.1,
+     .max = 604800},
+    {0},
+};
+
+/* A label that is written again continues its block. */
+static struct monitor_options *options_of(struct labels *labels,
+                                          const char *label) {
+  char instance[NAME_SIZE], other[NAME_SIZE];
+  monitor_instance(instance, label);
+  for (size_t i = 0; i < labels->count; i++) {
+    struct monitor_options *options = &labels->items[i].options;
+    if (strcmp(options->label, label) == 0)
+      return options;
+    monitor_instance(other, options->label);
+    if (strcmp(other, instance) == 0) {
+      log_error("NIXL \"%s\" and \"%s\" would both be named %s.",
+                options->label, label, instance);
+      return NULL;
+    }
+  }
+  if (labels->count == LABELS_MAX) {
+    log_error("NIXL \"%s\" is past the limit of %d blocks.", label, LABELS_MAX);
+    return NULL;
+  }
+  struct monitor_options *options = &labels->items[labels->count].options;
+  *options = (struct monitor_options){.label = strdup(label),
+                                      .drain_interval = 50 * MILLISECOND,
+                                      .agent_limit = 50};
+  if (options->label == NULL) {
+    log_error("NIXL: out of memory.");
+    return NULL;
+  }
+  labels->count++;
+  return options;
+}
+
+static int check_directories(const struct monitor_options *options) {
+  if (options->directories.count == 0) {
+    log_error("NIXL \"%s\" needs a Directory: the agents' NIXL_TELEMETRY_DIR.",
+              options->label);
+    return -1;
+  }
+  for (size_t i = 0; i < options->directories.count; i++)
+    if (options->directories.items[i][0] != '/') {
+      log_error("Directory needs an absolute path, not \"%s\".",
+                options->directories.items[i]);
+      return -1;
+    }
+  return 0;
+}
+
+static int nixl_configure(void **state, const oconfig_item_t *item) {
+  if (*state == NULL && (*state = calloc(1, sizeof(struct labels))) == NULL) {
+    log_error("NIXL: out of memory.");
+    return -1;
+  }
+  /* The label alone comes first, since it picks what the options go into. */
+  oconfig_item_t opening = *item;
+  opening.children_num = 0;
+  const char *label;
+  if (option_read_block(keys, &opening, &label, NULL) != 0)
+    return -1;
+  struct monitor_options *options = options_of(*state, label);
+  if (options == NULL || option_read_block(keys, item, &label, options) != 0)
+    return -1;
+  return check_directories(options);
+}
+
+/* A directory that several blocks name belongs to the first. */
+static int exclude_earlier(struct labels *labels, size_t index) {
+  for (size_t i = 0; i < index; i++) {
+    const struct text_list *taken = &labels->items[i].options.directories;
+    for (size_t j = 0; j < taken->count; j++)
+      if (text_list_add(&labels->items[index].options.excluded,
+                        taken->items[j]) != 0)
+        return -ENOMEM;
+  }
+  return 0;
+}
+
+static void nixl_start(void *state, const struct device_options *devices,
+                       uint64_t interval) {
+  (void)devices;
+  struct labels *labels = state;
+  for (size_t i = 0; i < labels->count; i++) {
+    struct label *label = &labels->items[i];
+    if (label->options.agent_timeout == 0)
+      label->options.agent_timeout = DEFAULT_TIMEOUT_ROUNDS * interval;
+    if (exclude_earlier(labels, i) == 0)
+      label->monitor = monitor_start(&label->options);
+    else
+      log_error("NIXL \"%s\": cannot start: out of memory.",
+                label->options.label);
+  }
+  uint64_t deadline = clock_now() + START_TIME;
+  for (size_t i = 0; i < labels->count; i++)
+    if (labels->items[i].monitor != NULL)
+      monitor_wait_until_ready(labels->items[i].monitor, deadline);
+}
+
+static void nixl_collect(void *state, struct batch *batch) {
+  struct labels *labels = state;
+  batch->time = 0;
+  for (size_t i = 0; i < labels->count; i++)
+    if (labels->items[i].monitor != NULL)
+      monitor_collect(labels->items[i].monitor, batch);
+}
+
+static bool nixl_stop(void *state, uint64_t deadline) {
+  struct labels *labels = state;
+  for (size_t i = 0; i < labels->count; i++)
+    if (labels->items[i].monitor != NULL)
+      monitor_interrupt(labels->items[i].monitor);
+
+  bool all_ended = true;
+  for (size_t i = 0; i < labels->count; i++) {
+    struct label *label = &labels->items[i];
+    if (label->monitor != NULL && !monitor_stop(label->monitor, deadline)) {
+      all_ended = false;
+      continue;
+    }
+    free(label->options.label);
+    text_list_free(&label->options.directories);
+    text_list_free(&label->options.excluded);
+  }
+  if (all_ended)
+    free(labels);
+  return all_ended;
+}
+
+const struct block block_nixl = {"NIXL", nixl_configure, nixl_start,
+                                 nixl_collect, nixl_stop};
