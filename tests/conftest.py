@@ -1,6 +1,11 @@
+import os
+
 import pytest
 
+from harness import require
 from harness.daemon import Collectd
+from harness.faults import FaultyTree
+from harness.tree import Tree
 
 
 @pytest.fixture
@@ -9,3 +14,17 @@ def collectd(tmp_path):
     with Collectd(tmp_path / "collectd") as daemon:
         yield daemon
         print(daemon.log)
+
+
+@pytest.fixture
+def tree(tmp_path):
+    """An empty sysfs tree."""
+    return Tree(tmp_path / "sys")
+
+
+@pytest.fixture
+def faulty(tree, tmp_path, collectd):
+    """The same tree through FUSE. It is healed before collectd is stopped."""
+    require(os.access("/dev/fuse", os.R_OK | os.W_OK), "FUSE is not available")
+    with FaultyTree(tree, tmp_path / "fuse") as view:
+        yield view

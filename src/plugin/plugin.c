@@ -4,23 +4,47 @@
 #include "base/clock.h"
 #include "plugin/block.h"
 #include "plugin/dispatch.h"
+#include "plugin/notify.h"
+#include "series/collector.h"
+#include "series/groups.h"
 
 #define STOP_TIME (150 * MILLISECOND) /* for each part that has threads */
 
 static const struct block *const blocks[] = {&block_nixl, &block_burst,
                                              &block_processes, &block_syscalls};
 
-static struct {
+struct settings {
   struct device_options devices;
+  struct selection selection;
+  bool notify;
+};
+
+/* collectd's config, init and shutdown callbacks take no argument. */
+static struct {
+  struct settings settings;
   void *states[COUNT_OF(blocks)]; /* NULL for a block that was not written */
+  bool started;
+  struct collector *collector;
+  struct notifier *notifier;
+  struct verdicts verdicts;
   struct batch batch;
-} plugin = {.devices = DEVICE_OPTIONS_DEFAULT};
+} plugin = {.settings = {.devices = DEVICE_OPTIONS_DEFAULT, .notify = true}};
+
+#define AT(field) .offset = offsetof(struct settings, field)
 
 static const struct key keys[] = {
-    {"SysfsRoot", option_root,
-     .offset = offsetof(struct device_options, sysfs_root)},
-    {"ProcRoot", option_root,
-     .offset = offsetof(struct device_options, proc_root)},
+    {"SysfsRoot", option_root, AT(devices.sysfs_root)},
+    {"ProcRoot", option_root, AT(devices.proc_root)},
+    {"Collect", option_choices, AT(selection.groups), .choices = group_names},
+    {"Port", option_patterns, AT(devices.ports)},
+    {"IgnoreSelected", option_bool, AT(devices.ignore_selected)},
+    {"Counter", option_patterns, AT(selection.counters)},
+    {"IgnoreSelectedCounters", option_bool, AT(selection.ignore_selected)},
+    {"VirtualFunctions", option_bool, AT(devices.virtual_functions)},
+    {"EthernetCounter", option_patterns, AT(devices.ethernet_counters)},
+    {"Netlink", option_bool, AT(devices.netlink)},
+    {"InfinibandCompat", option_bool, AT(selection.infiniband_compat)},
+    {"Notify", option_bool, AT(notify)},
     {0},
 };
 
@@ -28,7 +52,7 @@ static int configure_item(const oconfig_item_t *item) {
   for (size_t i = 0; i < COUNT_OF(blocks); i++)
     if (blocks[i] != NULL && strcasecmp(item->key, blocks[i]->name) == 0)
       return blocks[i]->configure(&plugin.states[i], item);
-  return option_read(keys, item, &plugin.devices);
+  return option_read(keys, item, &plugin.settings);
 }
 
 static int rdma_configure(oconfig_item_t *block) {
@@ -38,31 +62,78 @@ static int rdma_configure(oconfig_item_t *block) {
   return 0;
 }
 
+/* What finds no memory now is tried again in each round. */
+static void create_missing_parts(void) {
+  const struct settings *settings = &plugin.settings;
+  if (plugin.collector == NULL)
+    plugin.collector =
+        collector_create(&settings->devices, &settings->selection,
+                         CDTIME_T_TO_NS(plugin_get_interval()));
+  if (plugin.notifier == NULL && settings->notify && notifier_create != NULL)
+    plugin.notifier = notifier_create();
+}
+
 static int rdma_init(void) {
-  uint64_t interval = CDTIME_T_TO_NS(plugin_get_interval());
+  if (plugin.started)
+    return 0;
+  plugin.started = true;
+  create_missing_parts();
   for (size_t i = 0; i < COUNT_OF(blocks); i++)
     if (plugin.states[i] != NULL)
-      blocks[i]->start(plugin.states[i], &plugin.devices, interval);
+      blocks[i]->start(plugin.states[i], &plugin.settings.devices,
+                       CDTIME_T_TO_NS(plugin_get_interval()));
   return 0;
 }
 
 static int rdma_read(void) {
+  if (!plugin.started)
+    return 0;
+  create_missing_parts();
+  struct batch *batch = &plugin.batch;
   uint64_t start = clock_now();
-  batch_clear(&plugin.batch);
+  batch_clear(batch);
+
+  /* The blocks come first, since the devices may take a while. */
   for (size_t i = 0; i < COUNT_OF(blocks); i++)
     if (plugin.states[i] != NULL)
-      blocks[i]->collect(plugin.states[i], &plugin.batch);
-  batch_add_gauge(&plugin.batch, "plugin", "read_time_us",
+      blocks[i]->collect(plugin.states[i], batch);
+  selection_filter(&plugin.settings.selection, &plugin.verdicts, batch);
+  if (plugin.collector != NULL)
+    collector_round(plugin.collector, batch);
+  batch_add_gauge(batch, "plugin", "read_time_us",
                   (double)(clock_now() - start) / MICROSECOND);
-  dispatch_batch(&plugin.batch, start);
+
+  dispatch_batch(batch, start);
+  if (plugin.collector != NULL && plugin.notifier != NULL)
+    notifier_round(plugin.notifier, collector_inventory(plugin.collector));
   return 0;
 }
 
 static int rdma_shutdown(void) {
-  for (size_t i = 0; i < COUNT_OF(blocks); i++)
+  bool stopped = true;
+  for (size_t i = 0; i < COUNT_OF(blocks); i++) {
     if (plugin.states[i] != NULL)
-      blocks[i]->stop(plugin.states[i], clock_now() + STOP_TIME);
+      stopped &= blocks[i]->stop(plugin.states[i], clock_now() + STOP_TIME);
+    plugin.states[i] = NULL;
+  }
+  if (plugin.collector != NULL)
+    stopped &= collector_destroy(plugin.collector, clock_now() + STOP_TIME);
+  if (plugin.notifier != NULL)
+    notifier_destroy(plugin.notifier);
+  plugin.collector = NULL;
+  plugin.notifier = NULL;
+  plugin.started = false;
+  verdicts_free(&plugin.verdicts);
   batch_free(&plugin.batch);
+  patterns_free(&plugin.settings.selection.counters);
+
+  if (stopped) {
+    patterns_free(&plugin.settings.devices.ports);
+    patterns_free(&plugin.settings.devices.ethernet_counters);
+  } else {
+    log_warning("A read has not returned. The kernel may hold collectd's exit "
+                "until it does.");
+  }
   log_set_sink(NULL);
   return 0;
 }

@@ -1,0 +1,36 @@
+/* The connection manager's message counters. */
+#include "devices/reader.h"
+#include "kernel/sysfs.h"
+
+static int survey_folder(struct readings *found, const char *folder) {
+  static const char *const groups[] = {"cm_rx_duplicates", "cm_rx_msgs",
+                                       "cm_tx_msgs", "cm_tx_retries"};
+  int status = 0;
+  for (size_t i = 0; status == 0 && i < COUNT_OF(groups); i++) {
+    char prefix[NAME_SIZE];
+    text_format(prefix, sizeof(prefix), "%s_", groups[i]);
+    status = readings_add_folder(found, folder, groups[i], prefix);
+  }
+  return status;
+}
+
+static int survey(struct visit *visit, struct readings *found) {
+  int status = survey_folder(found, visit->node->path);
+  if (status != 0 || found->folder != NULL)
+    return status;
+
+  /* Before Linux 5.2 they had a class of their own. */
+  char folder[PATH_SIZE];
+  text_format(folder, sizeof(folder), "%s/class/infiniband_cm/%s/%u",
+              visit->device->options->sysfs_root, visit->device->name,
+              visit->node->port);
+  return survey_folder(found, folder);
+}
+
+const struct reader reader_cm = {
+    .what = "CM counters",
+    .lane = LANE_COUNTERS,
+    .on_port = true,
+    .survey = survey,
+    .read = visit_read_files,
+};

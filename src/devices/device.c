@@ -1,0 +1,210 @@
+#include "devices/device.h"
+
+#include "base/units.h"
+#include "devices/readings.h"
+#include "kernel/nldev.h"
+#include "kernel/sysfs.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Leaves room in an instance for "-65535". */
+#define STEM_SIZE (NAME_SIZE - 6)
+
+static int add_listed(const struct sysfs_entry *entry, void *context) {
+  struct device_listing *listing = context;
+  if (entry->is_file)
+    return 0;
+  if (listing->count >= DEVICE_LIMIT || strlen(entry->name) >= NAME_SIZE) {
+    listing->refused++;
+    return 0;
+  }
+  if (array_reserve(&listing->items, &listing->capacity, listing->count + 1,
+                    sizeof(*listing->items)) != 0)
+    return -ENOMEM;
+  struct listed_device *listed = &listing->items[listing->count++];
+  text_copy(listed->name, sizeof(listed->name), entry->name);
+  listed->inode = entry->inode;
+  return 0;
+}
+
+int device_list(const struct device_options *options,
+                struct device_listing *listing) {
+  char folder[PATH_SIZE];
+  text_format(folder, sizeof(folder), "%s/class/infiniband",
+              options->sysfs_root);
+  listing->count = listing->refused = 0;
+  int status = sysfs_list(folder, add_listed, listing);
+  uint64_t inode;
+  if (sysfs_is_absent(status))
+    return sysfs_inode(options->sysfs_root, &inode);
+  return status;
+}
+
+struct ports {
+  const struct device_options *options;
+  const char *device;
+  size_t seen;
+  unsigned *selected;
+  size_t count;
+  size_t capacity;
+};
+
+static int add_port(const struct sysfs_entry *entry, void *context) {
+  struct ports *ports = context;
+  uint64_t number;
+  if (!units_parse_count(entry->name, &number) || number > PORT_LIMIT ||
+      (entry->name[0] == '0' && entry->name[1] != '\0'))
+    return 0;
+  ports->seen++;
+
+  const struct patterns *patterns = &ports->options->ports;
+  if (!patterns_empty(patterns) &&
+      patterns_match_port(patterns, ports->device, (unsigned)number) ==
+          ports->options->ignore_selected)
+    return 0;
+  if (array_reserve(&ports->selected, &ports->capacity, ports->count + 1,
+                    sizeof(*ports->selected)) != 0)
+    return -ENOMEM;
+  ports->selected[ports->count++] = (unsigned)number;
+  return 0;
+}
+
+static int compare_ports(const void *a, const void *b) {
+  return (int)*(const unsigned *)a - (int)*(const unsigned *)b;
+}
+
+/* A lack of memory or descriptors says nothing about the device. */
+static bool is_our_fault(int status) {
+  return status == -ENOMEM || status == -EMFILE || status == -ENFILE ||
+         status == -ENOBUFS;
+}
+
+static int open_port(struct node *node, const struct device *device,
+                     unsigned number) {
+  const struct node *parent = &device->nodes[0];
+  char path[PATH_SIZE], layer[32] = "";
+  text_format(path, sizeof(path), "%s/ports/%u", parent->path, number);
+  *node = (struct node){.is_port = true, .port = number, .path = strdup(path)};
+  text_format(node->instance, NAME_SIZE, "%s-%u", parent->instance, number);
+  text_format(node->stock_instance, sizeof(node->stock_instance), "%s:%u",
+              device->name, number);
+  name_make_printable(node->stock_instance);
+
+  int status = sysfs_read(path, "link_layer", layer, sizeof(layer));
+  if (status == 0 && strcmp(layer, "InfiniBand") == 0)
+    node->layer = LAYER_INFINIBAND;
+  else if (status == 0 && strcmp(layer, "Ethernet") == 0)
+    node->layer = LAYER_ETHERNET;
+  return node->path == NULL ? -ENOMEM : is_our_fault(status) ? status : 0;
+}
+
+/* Sysfs may be another namespace's, where the name is some other device's. */
+static int match_netlink(struct device *device, struct tools *tools) {
+  char text[32];
+  uint64_t guid = 0;
+  struct nldev_device known = {.name = device->name};
+  int status =
+      sysfs_read(device->nodes[0].path, "node_guid", text, sizeof(text));
+  if (status == 0)
+    status = sysfs_parse(FORMAT_GUID, text, &guid);
+  if (status == 0)
+    status = nldev_find_device(&tools->netlink, &known);
+  device->has_netlink = status == 0 && known.found && known.guid == guid;
+  device->index = known.index;
+  return is_our_fault(status) ? status : 0;
+}
+
+static int fill(struct device *device, const char *path,
+                const struct ports *ports, struct tools *tools) {
+  struct node *self = &device->nodes[device->node_count++];
+  self->path = strdup(path);
+  if (self->path == NULL)
+    return -ENOMEM;
+  name_unique(self->instance, STEM_SIZE, device->name);
+
+  int status = 0;
+  for (size_t i = 0; status == 0 && i < ports->count; i++)
+    status = open_port(&device->nodes[device->node_count++], device,
+                       ports->selected[i]);
+  device->is_live = sysfs_is_live(path);
+  if (status == 0 && device->is_live && device->options->netlink)
+    status = match_netlink(device, tools);
+  return status;
+}
+
+static int build(const char *path, uint64_t inode, struct ports *ports,
+                 struct tools *tools, struct device **result) {
+  bool is_virtual_function = sysfs_has(path, "device/physfn");
+  if (is_virtual_function && !ports->options->virtual_functions)
+    return 0;
+
+  struct device *device =
+      calloc(1, sizeof(*device) + (ports->count + 1) * sizeof(struct node));
+  if (device == NULL)
+    return -ENOMEM;
+  device->options = ports->options;
+  device->inode = inode;
+  device->is_virtual_function = is_virtual_function;
+  text_copy(device->name, sizeof(device->name), ports->device);
+  qsort(ports->selected, ports->count, sizeof(unsigned), compare_ports);
+
+  int status = fill(device, path, ports, tools);
+  if (status != 0)
+    device_close(device);
+  else
+    *result = device;
+  return status;
+}
+
+int device_open(const struct device_options *options, const char *name,
+                struct tools *tools, struct device **device) {
+  char path[PATH_SIZE], folder[PATH_SIZE];
+  text_format(path, sizeof(path), "%s/class/infiniband/%s", options->sysfs_root,
+              name);
+  text_format(folder, sizeof(folder), "%s/ports", path);
+  *device = NULL;
+
+  uint64_t inode = 0;
+  struct ports ports = {.options = options, .device = name};
+  int status = sysfs_inode(path, &inode);
+  if (status == 0)
+    status = sysfs_list(folder, add_port, &ports);
+  if (sysfs_is_absent(status) || (status == 0 && ports.seen == 0))
+    status = -ENODEV;
+  if (status == 0 && ports.count > 0)
+    status = build(path, inode, &ports, tools, device);
+  free(ports.selected);
+  return status;
+}
+
+bool device_same(const struct device *a, const struct device *b) {
+  if (a->inode != b->inode || a->node_count != b->node_count ||
+      a->has_netlink != b->has_netlink || a->index != b->index ||
+      a->is_virtual_function != b->is_virtual_function)
+    return false;
+  for (size_t i = 0; i < a->node_count; i++)
+    if (a->nodes[i].port != b->nodes[i].port ||
+        a->nodes[i].layer != b->nodes[i].layer)
+      return false;
+  return true;
+}
+
+bool device_is_current(const struct device *device) {
+  uint64_t inode = 0;
+  int status = sysfs_inode(device->nodes[0].path, &inode);
+  return status == 0 ? inode == device->inode : !sysfs_is_absent(status);
+}
+
+void device_close(struct device *device) {
+  for (size_t i = 0; device != NULL && i < device->node_count; i++) {
+    struct node *node = &device->nodes[i];
+    for (size_t id = 0; id < BANK_COUNT; id++) {
+      readings_free(&node->banks[id].readings);
+      readings_free(&node->banks[id].work.next);
+    }
+    free(node->path);
+  }
+  free(device);
+}

@@ -1,0 +1,27 @@
+/* The PCIe link of a device, and its error totals. */
+#include "devices/reader.h"
+#include "kernel/sysfs.h"
+
+static const struct known_file files[] = {
+    {"pcie_speed_gts", "current_link_speed", FORMAT_PCIE_SPEED, READING_LEVEL},
+    {"pcie_max_speed_gts", "max_link_speed", FORMAT_PCIE_SPEED, READING_LEVEL},
+    {"pcie_width", "current_link_width", FORMAT_PCIE_WIDTH, READING_LEVEL},
+    {"pcie_max_width", "max_link_width", FORMAT_PCIE_WIDTH, READING_LEVEL},
+    {"aer_correctable", "aer_dev_correctable", FORMAT_AER, READING_COUNTER},
+    {"aer_nonfatal", "aer_dev_nonfatal", FORMAT_AER, READING_COUNTER},
+    {"aer_fatal", "aer_dev_fatal", FORMAT_AER, READING_COUNTER},
+};
+
+static int survey(struct visit *visit, struct readings *found) {
+  char folder[PATH_SIZE];
+  text_format(folder, sizeof(folder), "%s/device", visit->node->path);
+  return readings_add_existing(found, folder, files, COUNT_OF(files));
+}
+
+const struct reader reader_pcie = {
+    .what = "PCIe attributes",
+    .lane = LANE_COUNTERS,
+    .on_device = true,
+    .survey = survey,
+    .read = visit_read_files,
+};

@@ -1,0 +1,208 @@
+#include "devices/readings.h"
+
+#include "base/descriptor.h"
+#include "kernel/sysfs.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define WHOLE_NAME_SIZE 320
+
+int readings_add(struct readings *readings, const char *prefix,
+                 const char *kernel_name, const char *source) {
+  if (readings->count >= READINGS_LIMIT)
+    return -E2BIG;
+  char *copy = strdup(source);
+  if (copy == NULL ||
+      array_reserve(&readings->items, &readings->capacity, readings->count + 1,
+                    sizeof(*readings->items)) != 0) {
+    free(copy);
+    return -ENOMEM;
+  }
+
+  struct reading *reading = &readings->items[readings->count++];
+  *reading = (struct reading){.source = copy, .work.fd = -1};
+  char whole[WHOLE_NAME_SIZE];
+  text_format(whole, sizeof(whole), "%s%s", prefix, kernel_name);
+  if (strlen(whole) < NAME_SIZE)
+    name_clean(reading->name, NAME_SIZE, whole);
+  else
+    name_hashed(reading->name, NAME_SIZE, whole);
+  return 0;
+}
+
+static int set_folder(struct readings *readings, const char *folder) {
+  if (readings->folder == NULL)
+    readings->folder = strdup(folder);
+  return readings->folder != NULL ? 0 : -ENOMEM;
+}
+
+struct listing {
+  struct readings *readings;
+  const char *subfolder;
+  const char *prefix;
+};
+
+static int add_entry(const struct sysfs_entry *entry, void *context) {
+  const struct listing *listing = context;
+  /* `lifespan` is a setting. */
+  if (entry->is_folder || strcmp(entry->name, "lifespan") == 0)
+    return 0;
+
+  char source[WHOLE_NAME_SIZE];
+  text_format(source, sizeof(source), "%s%s%s", listing->subfolder,
+              *listing->subfolder != '\0' ? "/" : "", entry->name);
+  struct readings *readings = listing->readings;
+  int status = readings_add(readings, listing->prefix, entry->name, source);
+  if (status == 0)
+    readings->items[readings->count - 1].inode = MAX_OF(entry->inode, 1);
+  return status;
+}
+
+int readings_add_folder(struct readings *readings, const char *folder,
+                        const char *subfolder, const char *prefix) {
+  char path[PATH_SIZE];
+  text_format(path, sizeof(path), "%s/%s", folder, subfolder);
+  struct listing listing = {readings, subfolder, prefix};
+  int status = sysfs_list(path, add_entry, &listing);
+  if (sysfs_is_absent(status))
+    return 0;
+  return status != 0 ? status : set_folder(readings, folder);
+}
+
+int readings_add_known(struct readings *readings,
+                       const struct known_file *file) {
+  int status = readings_add(readings, "", file->name, file->file);
+  if (status == 0) {
+    readings->items[readings->count - 1].format = file->format;
+    readings->items[readings->count - 1].kind = file->kind;
+  }
+  return status;
+}
+
+int readings_add_existing(struct readings *readings, const char *folder,
+                          const struct known_file *files, size_t count) {
+  int status = set_folder(readings, folder);
+  for (size_t i = 0; status == 0 && i < count; i++)
+    if (sysfs_has(folder, files[i].file))
+      status = readings_add_known(readings, &files[i]);
+  return status;
+}
+
+/* Of two readings with one source, the listed file comes first and stays. */
+static int compare(const void *left, const void *right) {
+  const struct reading *a = left, *b = right;
+  int order = strcmp(a->source, b->source);
+  return order != 0 ? order : (a->inode < b->inode) - (a->inode > b->inode);
+}
+
+static const char *file_of(const struct reading *reading) {
+  const char *slash = strrchr(reading->source, '/');
+  return slash != NULL ? slash + 1 : reading->source;
+}
+
+static bool collide(const struct reading *a, const struct reading *b) {
+  size_t folder = (size_t)(file_of(a) - a->source);
+  return a != b && strcmp(a->name, b->name) == 0 &&
+         strncmp(a->source, b->source, folder) == 0;
+}
+
+static void separate_names(struct readings *readings) {
+  bool collides[READINGS_LIMIT] = {false};
+  for (size_t i = 0; i < readings->count; i++) {
+    char clean[NAME_SIZE];
+    if (!name_clean(clean, sizeof(clean), file_of(&readings->items[i])))
+      for (size_t j = 0; !collides[i] && j < readings->count; j++)
+        collides[i] = collide(&readings->items[i], &readings->items[j]);
+  }
+  for (size_t i = 0; i < readings->count; i++) {
+    struct reading *reading = &readings->items[i];
+    size_t length = strlen(reading->name), own = strlen(file_of(reading));
+    if (collides[i] && own <= length) {
+      char whole[WHOLE_NAME_SIZE];
+      text_format(whole, sizeof(whole), "%.*s%s", (int)(length - own),
+                  reading->name, file_of(reading));
+      name_hashed(reading->name, NAME_SIZE, whole);
+    }
+  }
+}
+
+void readings_finish(struct readings *readings) {
+  if (readings->count == 0)
+    return;
+  qsort(readings->items, readings->count, sizeof(*readings->items), compare);
+  size_t kept = 1;
+  for (size_t i = 1; i < readings->count; i++)
+    if (strcmp(readings->items[i].source, readings->items[kept - 1].source) !=
+        0)
+      readings->items[kept++] = readings->items[i];
+    else
+      free(readings->items[i].source);
+  readings->count = kept;
+  separate_names(readings);
+}
+
+static int compare_source(const void *source, const void *reading) {
+  return strcmp(source, ((const struct reading *)reading)->source);
+}
+
+struct reading *readings_find_source(const struct readings *readings,
+                                     const char *source) {
+  if (readings->count == 0)
+    return NULL;
+  return bsearch(source, readings->items, readings->count,
+                 sizeof(*readings->items), compare_source);
+}
+
+static bool same_folder(const struct readings *a, const struct readings *b) {
+  return strcmp(a->folder ? a->folder : "", b->folder ? b->folder : "") == 0;
+}
+
+bool readings_equal(const struct readings *a, const struct readings *b) {
+  if (a->count != b->count || !same_folder(a, b) ||
+      strcmp(a->netdev, b->netdev) != 0)
+    return false;
+  for (size_t i = 0; i < a->count; i++)
+    if (compare(&a->items[i], &b->items[i]) != 0)
+      return false;
+  return true;
+}
+
+static bool has_name(const struct readings *readings, const char *name) {
+  for (size_t i = 0; i < readings->count; i++)
+    if (strcmp(readings->items[i].name, name) == 0)
+      return true;
+  return false;
+}
+
+void readings_adopt(struct readings *current, struct readings *next) {
+  bool moved = !same_folder(current, next);
+  for (size_t i = 0; i < next->count; i++) {
+    struct reading *reading = &next->items[i];
+    struct reading *old = readings_find_source(current, reading->source);
+    if (old == NULL) {
+      /* Such as a new member of a bond, whose past is not the port's. */
+      reading->tally.from_zero = has_name(current, reading->name);
+      continue;
+    }
+    reading->tally = old->tally;
+    if (!moved && old->inode == reading->inode) {
+      reading->work = old->work;
+      old->work.fd = -1;
+    }
+  }
+  readings_free(current);
+  *current = *next;
+  *next = (struct readings){0};
+}
+
+void readings_free(struct readings *readings) {
+  for (size_t i = 0; i < readings->count; i++) {
+    descriptor_release(&readings->items[i].work.fd);
+    free(readings->items[i].source);
+  }
+  free(readings->items);
+  free(readings->folder);
+  *readings = (struct readings){0};
+}

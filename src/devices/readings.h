@@ -1,0 +1,52 @@
+/* Builds the list of what a bank offers. Calls return 0 or a negative errno. */
+#ifndef DEVICES_READINGS_H
+#define DEVICES_READINGS_H
+
+#include "devices/snapshot.h"
+
+/* In one bank. The largest real one, hfi1's, has about a thousand. */
+#define READINGS_LIMIT 8192
+
+/* Appends a counter named <prefix><kernel_name>, made safe. Gives -E2BIG past
+ * the limit. */
+int readings_add(struct readings *readings, const char *prefix,
+                 const char *kernel_name, const char *source);
+
+/* Appends a counter for each file in folder/subfolder; `subfolder` may be "".
+ * The first folder that exists becomes the list's. One that does not is no
+ * error. */
+int readings_add_folder(struct readings *readings, const char *folder,
+                        const char *subfolder, const char *prefix);
+
+/* A file whose name and meaning are fixed. */
+struct known_file {
+  const char *name;
+  const char *file;
+  enum sysfs_format format;
+  enum reading_kind kind;
+};
+
+int readings_add_known(struct readings *readings,
+                       const struct known_file *file);
+
+/* Makes `folder` the list's, and appends those of the files that it has. */
+int readings_add_existing(struct readings *readings, const char *folder,
+                          const struct known_file *files, size_t count);
+
+/* Sorts the list, drops repeats, and adds a hash to each altered name that
+ * collides with another from the same folder. */
+void readings_finish(struct readings *readings);
+
+/* In a finished list; NULL if there is none. */
+struct reading *readings_find_source(const struct readings *readings,
+                                     const char *source);
+
+bool readings_equal(const struct readings *a, const struct readings *b);
+
+/* Replaces `current` with `next`, which is left empty. Readings that are in
+ * both keep their totals, descriptors and retry delays. */
+void readings_adopt(struct readings *current, struct readings *next);
+
+void readings_free(struct readings *readings);
+
+#endif

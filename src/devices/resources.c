@@ -1,0 +1,92 @@
+/* How many RDMA objects a device holds, and how many it can. */
+#include "base/util.h"
+#include "devices/reader.h"
+#include "kernel/nldev.h"
+#include "kernel/verbs.h"
+
+#include <errno.h>
+
+static const struct known_file kinds[] = {
+    {"res_cm_id", "cm_id", .kind = READING_LEVEL},
+    {"res_cq", "cq", .kind = READING_LEVEL},
+    {"res_ctx", "ctx", .kind = READING_LEVEL},
+    {"res_mr", "mr", .kind = READING_LEVEL},
+    {"res_pd", "pd", .kind = READING_LEVEL},
+    {"res_qp", "qp", .kind = READING_LEVEL},
+    {"res_srq", "srq", .kind = READING_LEVEL},
+};
+
+static const struct known_file limits[LIMIT_COUNT] = {
+    [LIMIT_CQ] = {"res_cq_max", "max_cq", .kind = READING_LEVEL},
+    [LIMIT_MR] = {"res_mr_max", "max_mr", .kind = READING_LEVEL},
+    [LIMIT_PD] = {"res_pd_max", "max_pd", .kind = READING_LEVEL},
+    [LIMIT_QP] = {"res_qp_max", "max_qp", .kind = READING_LEVEL},
+    [LIMIT_SRQ] = {"res_srq_max", "max_srq", .kind = READING_LEVEL},
+};
+
+static int add_all(struct readings *found, const struct known_file *rows,
+                   size_t count) {
+  int status = 0;
+  for (size_t i = 0; status == 0 && i < count; i++)
+    status = readings_add_known(found, &rows[i]);
+  return status;
+}
+
+static int survey_counts(struct visit *visit, struct readings *found) {
+  return visit->device->has_netlink ? add_all(found, kinds, COUNT_OF(kinds))
+                                    : 0;
+}
+
+static void read_counts(struct visit *visit) {
+  if (!visit_should_read_any(visit))
+    return;
+  struct nldev_sink sink = {visit_take, visit};
+  int status = nldev_count_resources(&visit->tools->netlink,
+                                     visit->device->index, &sink);
+  if (status != 0)
+    visit_fail_rest(visit, status);
+  visit->wants_survey = false; /* a kind that we do not know changes nothing */
+}
+
+static int survey_limits(struct visit *visit, struct readings *found) {
+  return visit->device->is_live ? add_all(found, limits, LIMIT_COUNT) : 0;
+}
+
+/* They never change, so verbs are asked until they have answered once. */
+static void read_limits(struct visit *visit) {
+  struct bank *bank = visit->bank;
+  if (!visit_should_read_any(visit))
+    return;
+  bool ask = bank->work.verbs_stamp == 0;
+  uint64_t values[LIMIT_COUNT] = {0};
+  int status = ask ? verbs_limits(visit->device->name, values) : 0;
+  if (status != 0) {
+    visit_fail_rest(visit, status);
+    return;
+  }
+
+  bank->work.verbs_stamp = 1;
+  for (size_t i = 0; i < LIMIT_COUNT; i++) {
+    struct reading *limit =
+        readings_find_source(&bank->readings, limits[i].file);
+    if (ask)
+      limit->work.raw = values[i];
+    visit_record(visit, limit, limit->work.raw ? 0 : -ENODATA, limit->work.raw);
+  }
+}
+
+const struct reader reader_resources = {
+    .what = "resource counts",
+    .lane = LANE_COUNTERS,
+    .on_device = true,
+    .survey = survey_counts,
+    .read = read_counts,
+};
+
+const struct reader reader_limits = {
+    .what = "limits (through libibverbs)",
+    .lane = LANE_LINK,
+    .on_device = true,
+    .survey = survey_limits,
+    .read = read_limits,
+};

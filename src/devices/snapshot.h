@@ -1,0 +1,123 @@
+/* What is known of a device: its nodes (itself and each selected port), each
+ * node's banks (one per source), and each bank's readings.
+ *
+ * Two threads share it. Fields under `work` belong to the lane's job while that
+ * runs. All others change only on the thread that runs the rounds, and are what
+ * series and findings are made from. */
+#ifndef DEVICES_SNAPSHOT_H
+#define DEVICES_SNAPSHOT_H
+
+#include "base/name.h"
+#include "base/retry.h"
+#include "devices/options.h"
+#include "devices/tally.h"
+#include "kernel/sysfs_text.h"
+
+#include <net/if.h>
+
+enum bank_id {
+  BANK_PMA,       /* port: counters/, named as the files are */
+  BANK_PMA_EXT,   /* port: counters_ext/, as ext_<file> */
+  BANK_HW,        /* port and device: hw_<name> */
+  BANK_CM,        /* port: <group>_<message> */
+  BANK_PCIE,      /* device: pcie_*, aer_* */
+  BANK_RESOURCES, /* device: res_<kind> */
+  BANK_LINK,      /* port: see link.c */
+  BANK_LIMITS,    /* device: res_<kind>_max */
+  BANK_ETHERNET,  /* port: eth_<name>, once for each member of a bond */
+  BANK_COUNT
+};
+
+#define BANK_BIT(id) (1U << (id))
+
+enum reading_kind { READING_COUNTER, READING_WRAPS, READING_LEVEL };
+
+/* One number that the kernel offers. */
+struct reading {
+  uint64_t value; /* a level, or a counter's total; only if `known` */
+  uint64_t time;  /* when it was read */
+  bool known;     /* read, and believed, in this round */
+  bool needed;    /* set by whoever uses it; nothing else is read */
+  enum reading_kind kind;
+  struct tally tally;
+  struct {
+    bool wanted; /* a copy of `needed` */
+    bool fresh;
+    int fd;
+    uint64_t raw;
+    struct retry retry;
+  } work;
+  uint64_t ceiling; /* where it saturates; 0 if it does not */
+  enum sysfs_format format;
+  uint64_t inode; /* of a listed file; otherwise 0 */
+  char *source; /* the kernel's name: a file's path within the bank's folder */
+  char name[NAME_SIZE];
+};
+
+struct readings {
+  struct reading *items; /* sorted by source */
+  size_t count;
+  size_t capacity;
+  char *folder;             /* NULL if none was found */
+  char netdev[IF_NAMESIZE]; /* the port's, in BANK_LINK; may be empty */
+};
+
+struct bank {
+  bool surveyed;
+  struct readings readings;
+  struct {
+    bool has_next;
+    struct readings next; /* a survey's result, if it differs */
+    struct retry survey;
+    struct retry netlink; /* of the request that stands in for the files */
+    uint64_t verbs_stamp; /* of the state in which verbs last answered, or 0 */
+    uint64_t time;
+  } work;
+};
+
+enum link_layer { LAYER_OTHER, LAYER_INFINIBAND, LAYER_ETHERNET };
+
+/* The values of a port's `state`. */
+enum port_state { STATE_DOWN = 1, STATE_INIT, STATE_ARMED, STATE_ACTIVE };
+
+struct node {
+  bool is_port;
+  unsigned port;
+  enum link_layer layer;
+  char instance[NAME_SIZE]; /* "mlx5_0-1" or "mlx5_0" */
+  char stock_instance[NAME_SIZE +
+                      6]; /* "mlx5_0:1", as the infiniband plugin has it */
+  char *path;
+  struct bank banks[BANK_COUNT];
+};
+
+/* Texts are the kernel's, or empty: make them printable before printing. */
+struct device {
+  const struct device_options *options;
+  char name[NAME_SIZE];
+  uint64_t inode;
+  bool is_live; /* in the running kernel's sysfs, not in a copy */
+  bool is_virtual_function;
+  bool has_netlink; /* netlink knows this same device, by `index` */
+  uint32_t index;
+  size_t node_count;
+  struct node nodes[]; /* the device, then its selected ports in order */
+};
+
+/* By name; NULL if there is none. */
+struct reading *bank_find(const struct bank *bank, const char *name);
+struct reading *node_find(const struct node *node, const char *name);
+
+/* Gives the value of a reading if it is known in this round. */
+bool bank_value(const struct bank *bank, const char *name, uint64_t *value);
+
+/* Whether the last value that was believed is the counter's ceiling. */
+static inline bool reading_saturated(const struct reading *reading) {
+  return reading->ceiling != 0 && reading->tally.last == reading->ceiling;
+}
+
+/* True of a port in sysfs as seen from another network namespace, and of a few
+ * drivers. False until all three kinds of folder have been looked for. */
+bool node_lacks_counter_folders(const struct node *node);
+
+#endif

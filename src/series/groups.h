@@ -1,0 +1,36 @@
+/* The groups of series. A new group is a file, and a row in groups.c. */
+#ifndef SERIES_GROUPS_H
+#define SERIES_GROUPS_H
+
+#include "series/plan.h"
+
+enum group_id {
+  GROUP_LINK,
+  GROUP_TRAFFIC,
+  GROUP_COUNTERS,
+  GROUP_HW,
+  GROUP_CM,
+  GROUP_EVENTS,
+  GROUP_ETHERNET,
+  GROUP_PCIE,
+  GROUP_RESOURCES,
+  GROUP_COUNT
+};
+
+#define GROUP_BIT(id) (1U << (id))
+
+/* As `Collect` takes them. Ends with NULL. */
+extern const char *const group_names[GROUP_COUNT + 1];
+
+/* The BANK_BITs of the banks that the selected groups may draw on. */
+unsigned groups_banks(const struct selection *selection);
+
+/* Fills an empty plan with the selected series of its device, and makes just
+ * their readings `needed`. */
+void groups_plan(struct plan *plan);
+
+/* The groups that are more than a bank's readings under their own names. */
+typedef void group_planner(struct plan *plan, const struct node *port);
+group_planner link_plan, traffic_plan, counters_plan, events_plan, compat_plan;
+
+#endif

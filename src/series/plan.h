@@ -1,0 +1,67 @@
+/* The series of one device, each bound to the readings that it is made from. A
+ * plan is made when the readings change, so a round only adds up numbers. */
+#ifndef SERIES_PLAN_H
+#define SERIES_PLAN_H
+
+#include "devices/snapshot.h"
+#include "series/selection.h"
+
+/* Makes a gauge's value from its terms. Returns false if it has none now. */
+typedef bool gauge_formula(struct reading *const *terms, size_t count,
+                           double *value);
+
+/* How a series is made. Unless it has a formula, it is the sum of its terms. */
+struct recipe {
+  enum sample_type type;
+  const char *name; /* must live as long as the plan */
+  unsigned scale;   /* multiplies a count, and divides a gauge; 0 means 1 */
+  bool not_if_saturated;
+  gauge_formula *formula;
+};
+
+struct series {
+  struct recipe recipe;
+  const struct node *node;
+  size_t first;     /* of its terms in the plan */
+  size_t counts[2]; /* terms for the value or rx, then for tx */
+};
+
+struct plan {
+  const struct device *device;
+  const struct selection *selection;
+  struct series *series;
+  size_t count, capacity;
+  struct reading **terms;
+  size_t term_count, term_capacity;
+  bool is_open; /* the last series that was begun is selected */
+  bool failed;  /* memory ran out, so the plan is of no use */
+};
+
+/* Begins a series, if it is selected. Its terms follow, rx before tx, and
+ * become `needed`. */
+void plan_begin(struct plan *plan, const struct node *node,
+                struct recipe recipe);
+void plan_term(struct plan *plan, unsigned side, struct reading *reading);
+
+/* A series of one reading, unless that is NULL. */
+void plan_single(struct plan *plan, const struct node *node,
+                 struct recipe recipe, struct reading *reading);
+
+/* A gauge or a derive for each reading of a bank, under the reading's name.
+ * Readings that share a name are summed. */
+void plan_bank(struct plan *plan, const struct node *node, enum bank_id id);
+
+/* The one or two values of a series that is no gauge. Returns false if it has
+ * none in this round. */
+bool plan_counts(const struct plan *plan, const struct series *series,
+                 uint64_t counts[2]);
+
+/* Adds each series that has a value. One that was read more than `tolerance`
+ * from `start` carries its own time. */
+void plan_emit(const struct plan *plan, struct batch *batch, uint64_t start,
+               uint64_t tolerance);
+
+/* Frees the plan's arrays, and leaves it empty. */
+void plan_clear(struct plan *plan);
+
+#endif
