@@ -1,0 +1,54 @@
+# The optional modules: bpf.so for <Syscalls>, and trace.so for `rdmastat fd`. Each is built
+# where its library is installed. `make MODULES=` builds neither.
+
+PACKAGES += uthash-dev clang libbpf-dev libbabeltrace2-dev
+# What the tests compare with, and send to.
+PACKAGES += babeltrace2 graphite-carbon util-linux
+
+BPF_CLANG ?= clang
+TARGET_ARCH_NAME := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+
+# make reads this file before `make deps` has run, so that goal stands for every package.
+if_present = $(if $(filter deps,$(MAKECMDGOALS)),yes,$(shell ($(1)) >/dev/null 2>&1 && echo yes))
+HAVE_BPF := $(and $(filter x86_64 aarch64,$(or $(TARGET_ARCH_NAME),$(shell uname -m))), \
+	$(call if_present,$(PKG_CONFIG) --atleast-version=1.0 libbpf && $(BPF_CLANG) --version))
+HAVE_TRACE := $(call if_present,$(PKG_CONFIG) --exists babeltrace2)
+MODULES ?= $(if $(HAVE_BPF),$(BUILD)/rdma/bpf.so) $(if $(HAVE_TRACE),$(BUILD)/rdma/trace.so)
+
+all: $(MODULES)
+
+BPF_SOURCES := src/syscalls/bpf/probe.c
+TRACE_SOURCES := $(wildcard src/syscalls/trace/*.c)
+BPF_PROGRAM_SOURCE := src/syscalls/bpf/program.bpf.c
+BPF_PROGRAM := $(BPF_PROGRAM_SOURCE:%.c=$(BUILD)/obj/%.o)
+
+# The program runs in the kernel, so CFLAGS are not for it. -g gives it its BTF, and v2 is the
+# instruction set that every kernel with BTF has. linux/bpf.h needs the target's asm/ folder.
+BPF_CFLAGS = -target bpf -mcpu=v2 -std=gnu11 -O2 -g -ffreestanding -fdebug-compilation-dir=. \
+	-Wall -Wextra $(WERROR) -Isrc $(shell $(PKG_CONFIG) --cflags libbpf) \
+	-DTARGET_$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))) \
+	$(foreach triplet,$(shell $(CC) -print-multiarch 2>/dev/null || $(CC) -dumpmachine), \
+		-idirafter /usr/include/$(triplet) -idirafter /usr/$(triplet)/include)
+$(BPF_PROGRAM): $(BPF_PROGRAM_SOURCE)
+	@mkdir -p $(@D)
+	$(BPF_CLANG) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
+
+# Link-time optimisation would part the embedded program from the code that names it.
+$(call objects,$(BPF_SOURCES)): $(BPF_PROGRAM)
+$(call objects,$(BPF_SOURCES)): private COMPILE += -fno-lto
+$(call objects,$(BPF_SOURCES)) $(BPF_SOURCES:%.c=$(BUILD)/tidy/%.ok): private OWN_CFLAGS += \
+	$(shell $(PKG_CONFIG) --cflags libbpf) -DBPF_PROGRAM_FILE='"$(BPF_PROGRAM)"'
+$(call objects,$(TRACE_SOURCES)) $(TRACE_SOURCES:%.c=$(BUILD)/tidy/%.ok): private OWN_CFLAGS += \
+	$(shell $(PKG_CONFIG) --cflags babeltrace2)
+
+# nodelete: the libraries keep state for the life of the process.
+$(BUILD)/rdma/bpf.so: $(call objects,$(BPF_SOURCES)) $(CORE)
+	@mkdir -p $(@D)
+	$(LINK) -shared -Wl,-z,nodelete -o $@ $^ $(shell $(PKG_CONFIG) --libs libbpf)
+
+$(BUILD)/rdma/trace.so: $(call objects,$(TRACE_SOURCES)) $(CORE)
+	@mkdir -p $(@D)
+	$(LINK) -shared -Wl,-z,nodelete -o $@ $^ $(shell $(PKG_CONFIG) --libs babeltrace2)
+
+lint-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(BPF_SOURCES) $(BPF_PROGRAM_SOURCE) $(TRACE_SOURCES))
+$(BPF_PROGRAM_SOURCE:%.c=$(BUILD)/tidy/%.ok): private OWN_CFLAGS = $(BPF_CFLAGS)
