@@ -4,7 +4,7 @@ PACKAGES += libcmocka-dev libfuse3-dev fuse3 python3-pytest python3-pytest-timeo
 	python3-pytest-xdist strace ethtool
 # The test guest, and the programs that make traffic in it.
 PACKAGES += qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 \
-	ibverbs-providers rdmacm-utils perftest
+	ibverbs-providers ibverbs-utils rdmacm-utils perftest
 
 JOBS ?= $(shell nproc)
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
@@ -34,7 +34,7 @@ $(BUILD)/programs/%: $(BUILD)/obj/tests/programs/%.o $(CORE)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $(filter %.o,$^) $(CORE) $(CORE_LIBS) $(EXTRA_LIBS)
 $(BUILD)/programs/faultfs: EXTRA_LIBS = -lfuse3
-$(BUILD)/obj/tests/programs/bare_so.o: OWN_CFLAGS += $(COLLECTD_CFLAGS)
+$(call objects,tests/programs/bare_so.c tests/programs/sink_so.c): OWN_CFLAGS += $(COLLECTD_CFLAGS)
 programs: all $(PROGRAMS)
 
 check:

@@ -142,6 +142,10 @@ class Collectd:
                 raise TimeoutError(f"no round met the condition; the last: {values}\n{self.log}")
             values = self.take_round()
 
+    def whole_round(self):
+        """The next round in which no device was late, as one can be on a busy machine."""
+        return self.until(lambda values: values["plugin/gauge-devices_stalled"] == 0)
+
     @property
     def log(self):
         path = self.folder / "log"

@@ -1,0 +1,78 @@
+"""The cost of the default groups on 8 mlx5 ports, beside the stock plugin and a bare one."""
+import collections
+import re
+import statistics
+import tempfile
+from pathlib import Path
+
+from harness import wait_for
+from harness.bench import Report
+from harness.sink import SYSTEMD_LIMIT, CountingCollectd
+from harness.tree import Tree
+
+PORTS, INTERVAL, SECONDS, REPEATS = 8, 0.1, 2, 7
+
+
+def contenders(tree, folder):
+    files = [path for path in tree.path.glob("devices/*/infiniband/*/ports/1/*/*")
+             if path.name != "lifespan"]
+    (folder / "files").write_text("\n".join(map(str, files)))
+    # The stock plugin reads /sys alone.
+    as_sys = ["unshare", "-m", "sh", "-c", f'mount --bind {tree} /sys && exec "$@"', "sh"]
+    return {
+        "rdma": dict(config="LoadPlugin rdma", wrapper=as_sys + SYSTEMD_LIMIT),
+        "stock": dict(config="LoadPlugin infiniband", wrapper=as_sys + SYSTEMD_LIMIT),
+        "bare": dict(config="LoadPlugin bare", wrapper=SYSTEMD_LIMIT,
+                     env={"BARE_FILES": str(folder / "files")}),
+    }
+
+
+def system_calls(folder, config, wrapper):
+    """File and socket calls in each round, and the values in it."""
+    trace = folder / "trace"
+    with CountingCollectd(folder / "traced") as daemon:
+        daemon.launch(config, interval=0.5, wrapper=[
+            *wrapper, "strace", "-f", "-o", trace, "-e", "%file,%desc,%network"])
+        daemon.between_rounds()
+        marks = [(daemon.between_rounds()[0], len(re.findall(r"(?m)^\d+ +\w+\(", trace.read_text())))
+                 for _ in range(4)]
+    steps = [(b[1] - a[1], b[0] - a[0]) for a, b in zip(marks, marks[1:])]
+    return statistics.median_low(steps)
+
+
+def main(folder):
+    tree = Tree(folder / "sys")
+    for number in range(PORTS):
+        tree.add(f"mlx5_{number}").add_pcie()
+    plugins = contenders(tree, folder)
+
+    costs = collections.defaultdict(list)
+    for _ in range(REPEATS):
+        for name, settings in plugins.items():
+            with CountingCollectd(folder / name) as daemon:
+                daemon.launch(interval=INTERVAL, **settings).between_rounds()
+                costs[name].append(daemon.cpu_per_value(SECONDS))
+                if name == "rdma":
+                    memory = daemon.status("VmRSS")
+    with CountingCollectd(folder / "empty") as daemon:
+        wait_for(lambda d=daemon.launch(""): "read-loop" in d.log, "collectd")
+        memory -= daemon.status("VmRSS")
+
+    def ratio(other):
+        return statistics.median(a / b for a, b in zip(costs["rdma"], costs[other]))
+
+    report = Report()
+    for name in plugins:
+        report.figure(f"{name}: whole-daemon CPU per value", statistics.median(costs[name]), "us")
+    report.figure("rdma / stock", ratio("stock"), "x", at_most=1 / 3)
+    report.figure("rdma / bare", ratio("bare"), "x", at_most=1.3)
+    report.figure("added resident memory", memory * 1024 / 1e6, "MB", at_most=8)
+    for name in ("rdma", "stock"):
+        calls, values = system_calls(folder, **plugins[name])
+        report.figure(f"{name}: file and socket calls for a round of {values} values", calls)
+    report.finish()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
+        main(Path(scratch))

@@ -1,0 +1,137 @@
+"""The ethernet group with each vendor's names, through a fake at the ioctl."""
+import re
+
+import pytest
+
+from harness import PROGRAMS
+
+# For each driver: statistics that belong in the group, and some that do not.
+VENDORS = {
+    "mlx5": ("""rx_prio3_pause tx_prio3_pause rx_prio3_pause_duration tx_prio3_pause_duration
+        rx_prio3_pause_transition rx_global_pause tx_global_pause_duration rx_pause_ctrl_phy
+        tx_pause_storm_warning_events tx_pause_storm_error_events rx_prio0_discards
+        rx_prio3_buf_discard rx_prio3_cong_discard rx_discards_phy tx_discards_phy rx_prio3_marked
+        rx_crc_errors_phy rx_symbol_err_phy rx_pcs_symbol_err_phy rx_corrected_bits_phy
+        link_down_events_phy""",
+             "rx0_packets tx7_dropped rx3_ecn_mark rx_prio3_bytes outbound_pci_stalled_rd"),
+    "bnxt": ("""rx_pfc_ena_frames_pri3 tx_pfc_ena_frames_pri3 pfc_pri3_rx_duration_us
+        pfc_pri3_tx_transitions rx_pause_frames tx_pause_frames continuous_pause_events
+        continuous_roce_pause_events rx_discard_packets_cos4 rx_stat_discard tx_stat_discard
+        rx_fcs_err_frames rx_pcs_symbol_err rx_corrected_bits rx_fec_corrected_blocks
+        rx_fec_uncorrectable_blocks link_down_events""", "[0]:rx_discards rx_bytes_pri3"),
+    "ice": ("""rx_priority_3_xon.nic tx_priority_3_xoff.nic link_xon_rx.nic link_xoff_tx.nic
+        rx_dropped.nic rx_crc_errors.nic mac_local_faults.nic mac_remote_faults.nic""",
+            "tx_queue_0_packets rx_bytes.nic"),
+    "i40e": ("""port.rx_priority_3_xon_rx port.tx_priority_3_xoff_tx port.rx_priority_3_xon_2_xoff
+        port.link_xon_rx port.link_xoff_tx port.rx_crc_errors""", "tx-0.packets port.rx_bytes"),
+}
+
+
+class Host:
+    def __init__(self, collectd, tree, folder):
+        self.collectd, self.tree, self.folder = collectd, tree, folder
+        folder.mkdir()
+
+    def add(self, name, netdev):
+        device = self.tree.add(name, "rxe")
+        device.port.write("gid_attrs/ndevs/0", netdev)
+        return device
+
+    def statistics(self, netdev, values):
+        (self.folder / "new").write_text("".join(f"{k} {v}\n" for k, v in values.items()))
+        (self.folder / "new").rename(self.folder / netdev)
+
+    def stack(self, upper, *lowers):
+        for lower in lowers:
+            self.tree.write(f"class/net/{upper}/lower_{lower}", "")
+
+    def start(self, options=""):
+        return self.collectd.start(options, sysfs=self.tree, env={
+            "LD_PRELOAD": str(PROGRAMS / "fake_ethtool.so"), "FAKE_ETHTOOL": str(self.folder)})
+
+    def asked(self):
+        return set((self.folder / "log").read_text().split())
+
+
+@pytest.fixture
+def host(collectd, tree, tmp_path):
+    return Host(collectd, tree, tmp_path / "ethtool")
+
+
+def ethernet(values, instance="roce0-1"):
+    return {name.removeprefix("derive-eth_"): value for name, value in values.of(instance).items()
+            if "-eth_" in name}
+
+
+@pytest.mark.parametrize("vendor", VENDORS)
+def test_a_vendors_pause_discard_and_error_statistics(host, vendor):
+    wanted, others = (names.split() for names in VENDORS[vendor])
+    host.add("roce0", "rail0")
+    host.statistics("rail0", {name: i for i, name in enumerate(wanted + others)})
+    assert ethernet(host.start().whole_round()) == {
+        re.sub(r"\W", "_", name): i for i, name in enumerate(wanted)}
+
+
+def test_an_option_adds_others(host):
+    host.add("roce0", "rail0")
+    host.statistics("rail0", {"rx0_packets": 1, "rx1_packets": 2, "tx0_packets": 3,
+                              "outbound_pci_stalled_rd": 4})
+    host.start('EthernetCounter "/^rx[0-9]+_packets$/" "outbound_pci_stalled_rd"')
+    assert ethernet(host.collectd.whole_round()) == {
+        "rx0_packets": 1, "rx1_packets": 2, "gauge-eth_outbound_pci_stalled_rd": 4}
+
+
+def test_a_vlan_on_a_bond_is_the_sum_of_the_members(host):
+    host.add("roce0", "bond0.7")
+    host.stack("bond0.7", "bond0")
+    host.stack("bond0", "rail0", "rail1")
+    host.statistics("rail0", {"rx_prio3_pause": 10})
+    host.statistics("rail1", {"rx0_packets": 5, "rx_prio3_pause": 300})
+    assert ethernet(host.start().whole_round()) == {"rx_prio3_pause": 310}
+    assert host.asked() == {"rail0", "rail1"}
+
+    # A member's past is not the port's: joining makes no jump.
+    host.statistics("rail2", {"rx_prio3_pause": 10**9, "rx_discards_phy": 1})
+    host.stack("bond0", "rail2")
+    host.statistics("rail1", {"rx_discards_phy": 1})
+    host.statistics("rail0", {"rx_prio3_pause": 11})
+    values = host.collectd.until(lambda values: "rx_discards_phy" in ethernet(values))
+    assert ethernet(values)["rx_prio3_pause"] == 11
+
+
+def test_the_set_may_change_size_between_the_two_calls(host):
+    host.add("roce0", "rail0")
+    host.statistics("rail0", {"rx_prio3_pause": 7})
+    host.start().whole_round()
+    grown = {f"rx{queue}_packets": 10**6 for queue in range(5000)} | {"rx_prio3_pause": 8}
+    host.statistics("rail0.next", grown)
+    while (value := ethernet(host.collectd.take_round()).get("rx_prio3_pause")) != 8:
+        assert value in (7, None)
+
+
+def test_pfc_moving_to_another_priority_moves_the_series(host):
+    host.add("roce0", "rail0")
+    host.statistics("rail0", {"rx_prio3_pause": 7})
+    host.start().whole_round()
+    host.statistics("rail0", {"rx_prio4_pause": 900})
+    while (values := ethernet(host.collectd.take_round())) != {"rx_prio4_pause": 900}:
+        assert values in ({}, {"rx_prio3_pause": 7})
+
+
+def test_a_vf_is_never_asked_and_a_driver_without_statistics_is_no_error(host):
+    host.add("vf0", "rail0v0").make_virtual_function()
+    host.add("soft0", "rail0v1")
+    host.tree.write("class/net/rail0v1/device/physfn", "")
+    host.add("roce0", "plain0")
+    assert ethernet(host.start().whole_round()) == {}
+    assert host.asked() == {"plain0"}
+    assert not host.collectd.messages()
+
+
+def test_a_call_that_never_returns_holds_up_nothing_else(host):
+    host.add("stuck0", "rail1")
+    host.add("roce0", "rail0")
+    host.statistics("rail1", {"hang": 1})
+    host.statistics("rail0", {"rx_prio3_pause": 7})
+    values = host.start().until(lambda values: ethernet(values) and values.of("stuck0-1"))
+    assert values["plugin/gauge-devices_stalled"] >= 1

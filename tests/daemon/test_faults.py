@@ -1,0 +1,165 @@
+"""Reads that fail, lie and block."""
+import errno
+import signal
+
+import pytest
+
+from harness import wait_for
+
+
+def test_a_bad_counter_costs_only_its_own_value(collectd, tree):
+    port = tree.add("mlx5_0").port
+    tree.add("mlx5_1")
+    port.write("counters/symbol_error", "N/A (no PMA)")
+    collectd.start(sysfs=tree).whole_round()
+    values = collectd.whole_round()
+    assert set(values.of("mlx5_1-1")) - set(values.of("mlx5_0-1")) == {"derive-symbol_error"}
+    assert values["plugin/derive-read_errors"] >= 2
+
+    port.write("counters/symbol_error", 3)
+    collectd.until(lambda values: values["mlx5_0-1/derive-symbol_error"] == 3)
+    failure, recovery = collectd.messages("symbol_error")
+    assert "not a number" in failure and "recovered" in recovery
+
+
+@pytest.mark.parametrize("text", ["", "-1", "1.5", "0x10", "12 13", 2**64, "9" * 3000])
+def test_only_a_whole_number_is_believed(collectd, tree, text):
+    tree.add("mlx5_0").port.write("counters/port_rcv_data", text)
+    values = collectd.start(sysfs=tree).whole_round().of("mlx5_0-1")
+    assert values.keys().isdisjoint({"derive-port_rcv_data", "if_octets-total"})
+    assert "derive-port_xmit_data" in values
+
+
+def test_a_failing_read_leaves_out_its_value_and_the_sums_with_it(collectd, tree, faulty):
+    port = tree.add("mlx5_0").port
+    before = collectd.start(sysfs=faulty).whole_round().of("mlx5_0-1")
+    faulty.fail(port.path / "counters/VL15_dropped", errno.EINVAL)
+    faulty.fail(port.path / "hw_counters/rp_cnp_ignored", errno.EIO)
+    assert set(before) - set(collectd.whole_round().of("mlx5_0-1")) == {
+        "derive-VL15_dropped", "derive-hw_rp_cnp_ignored", "total_events-cnp_received"}
+
+
+def test_a_failing_folder_is_logged_once_and_seldom_tried(collectd, tree, faulty):
+    port = tree.add("qedr0").port
+    faulty.fail(port.path / "counters", errno.EINVAL)
+    first = collectd.start(sysfs=faulty, interval=0.1).whole_round()
+    values = collectd.until(lambda values: values.time > first.time + 3
+                            and values.of("qedr0-1"))
+    assert "qedr0-1/gauge-saturated_counters" not in values
+    assert len(faulty.calls("read", port.path / "counters/symbol_error")) <= 5
+    assert len(collectd.messages("cannot read")) == 1
+
+
+def series_of_reads(collectd, tree, faulty, file, name, reads):
+    """The series' value in the round of each scripted read."""
+    port = tree.add("mlx5_0").port
+    faulty.script(port.path / file, reads)
+    faulty.script(port.path / "cm_tx_msgs/req", range(len(reads)))
+    collectd.start(f'Counter "{name}" "derive-cm_tx_msgs_req"', sysfs=faulty, interval=0.5)
+    seen = {}
+    while len(reads) - 1 not in seen:
+        values = collectd.take_round().of("mlx5_0-1")
+        seen.setdefault(values.get("derive-cm_tx_msgs_req"), values.get(name))
+    return seen
+
+
+@pytest.mark.parametrize("file, name, reads, expected", [
+    pytest.param("counters/port_xmit_data", "if_octets-total", [1000, 0, 1010],
+                 [(0, 4000), None, (0, 4040)], id="a refused query reads 0"),
+    pytest.param("counters/symbol_error", "derive-symbol_error", [90, 0, 1],
+                 [90, None, 1], id="another tool clears it"),
+    pytest.param("hw_counters/rx_write_requests", "derive-hw_rx_write_requests",
+                 [4294967290, 4, 6], [4294967290, 4294967300, 4294967302], id="32 bits wrap"),
+    pytest.param("hw_counters/np_cnp_sent", "derive-hw_np_cnp_sent", [4294967290, 4, 6],
+                 [4294967290, None, 6], id="64 bits do not"),
+])
+def test_falls(collectd, tree, faulty, file, name, reads, expected):
+    seen = series_of_reads(collectd, tree, faulty, file, name, reads)
+    seen.pop(None, None)  # rounds for which the device was late
+    assert seen == {read: expected[read] for read in seen}
+
+
+def active(values):
+    return {key.split("-")[0] for key in values if key.endswith("/if_packets-total")}
+
+
+@pytest.mark.parametrize("stalled", [1, 6])
+@pytest.mark.parametrize("from_the_start", [False, True])
+def test_stalled_devices_hold_up_no_other(collectd, tree, faulty, stalled, from_the_start):
+    names = [f"dev{i}" for i in range(8)]
+    devices = [tree.add(name, "efa") for name in names]
+    if not from_the_start:
+        collectd.start(sysfs=faulty, interval=0.5).whole_round()
+    for device in devices[:stalled]:
+        faulty.block(device.path)
+    if from_the_start:
+        collectd.start(sysfs=faulty, interval=0.5)
+
+    # The reads block until they are released, so any round at all proves that none waits.
+    for _ in range(3):
+        values = collectd.until(lambda values: active(values) == set(names[stalled:])
+                                and values["plugin/gauge-devices_stalled"] == stalled)
+    assert values["plugin/gauge-devices"] == 8
+    assert "plugin/gauge-ports_active" not in values
+    collectd.wait_for_message("dev0 has stalled")
+    reads = faulty.calls("read", devices[0].path)
+    collectd.next_round()
+    assert faulty.calls("read", devices[0].path) == reads
+
+    devices[0].port.write("hw_counters/tx_bytes", 77)
+    faulty.heal()
+    assert collectd.whole_round()["dev0-1/if_octets-total"].tx == 77
+    assert len(collectd.wait_for_message("dev0 answers again")) == 1
+
+
+def test_a_stalled_link_query_holds_up_no_counter(collectd, tree, faulty):
+    port = tree.add("efa_0", "efa").port
+    faulty.block(port.path / "state")
+    values = collectd.start(sysfs=faulty).until(lambda values: active(values) == {"efa_0"})
+    assert "efa_0-1/gauge-state" not in values
+    assert values["plugin/gauge-devices_stalled"] == 1
+
+
+def test_a_slow_device_reports_a_round_late_with_the_time_of_the_read(collectd, tree, faulty):
+    port = tree.add("efa_0", "efa").port
+    faulty.delay(port.path / "hw_counters/tx_bytes", 550)
+    values = collectd.start(sysfs=faulty, interval=1).until(active)
+    assert values.times["efa_0-1/if_octets-total"] < values.time
+
+
+def test_shutdown_does_not_wait_for_a_blocked_read(collectd, tree, faulty):
+    faulty.block(tree.add("efa_0", "efa").port.path / "hw_counters")
+    collectd.start(sysfs=faulty).wait_for_message("has stalled")
+    collectd.process.send_signal(signal.SIGTERM)
+    # collectd stops its writers once every shutdown callback has returned.
+    wait_for(lambda: "write threads" in collectd.log, "the end of shutdown")
+    faulty.heal()
+    assert collectd.wait() == 0
+
+
+def test_an_excluded_device_is_not_touched(collectd, tree, faulty):
+    excluded, other = tree.add("mlx5_0"), tree.add("efa_0", "efa")
+    collectd.start('Port "mlx5_0:1"\nIgnoreSelected true', sysfs=faulty).whole_round()
+    assert faulty.calls("open", other.parent.path)
+    assert faulty.calls("open", excluded.parent.path) == []
+
+
+def test_only_what_the_selected_series_need_is_read(collectd, tree, faulty):
+    port = tree.add("mlx5_0").port
+    collectd.start('Collect "traffic"', sysfs=faulty).whole_round()
+    assert {path.split("/ports/1/")[1] for path in faulty.calls("read", port.path)} == {
+        "link_layer", "state", "counters/port_rcv_data", "counters/port_xmit_data",
+        "counters/port_rcv_packets", "counters/port_xmit_packets"}
+
+
+def test_each_file_is_opened_once_and_read_once_a_round(collectd, tree, faulty):
+    port = tree.add("mlx5_0").port
+    collectd.start("InfinibandCompat true", sysfs=faulty)
+    for _ in range(3):
+        collectd.whole_round()
+    collectd.stop()
+    opens, reads = faulty.calls("open", port.path), faulty.calls("read", port.path)
+    assert len(opens) == len(set(opens))
+    counts = {reads.count(path) for path in set(reads) if "counters/" in path or "/cm_" in path}
+    assert len(counts) == 1
+    assert next(path for path in reads if "hw_counters" in path).endswith("rx_write_requests")
