@@ -20,7 +20,8 @@ def rdma(*arguments):
 @contextlib.contextmanager
 def background(*command):
     """Runs a command, and ends it afterwards if it has not ended."""
-    with subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL,
+                          stderr=subprocess.DEVNULL) as process:
         try:
             yield process
         finally:

@@ -128,7 +128,8 @@ def netdevs():
     """The veth e0; the bond team, of e1 and a VLAN on e2; and e3.7, a VLAN on e3."""
     sh("""for n in 0 1 2 3; do ip link add e$n type veth peer name e${n}p; done
           for n in 2 3; do ip link add link e$n name e$n.7 type vlan id 7; ip link set e$n up; done
-          ip link add team type bond; ip link set e1 master team; ip link set e2.7 master team""")
+          ip link add team type bond; ip link set e2.7 down
+          for n in e1 e2.7; do ip link set $n master team; done""")
     yield
     sh("for n in team e0 e1 e2 e3; do ip link del $n; done")
     wait_for(lambda: len(rdma("dev")) == 1, "the devices to go")
