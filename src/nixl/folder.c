@@ -12,8 +12,10 @@
 
 /* For file systems whose timestamps miss a change. */
 #define RELIST_AFTER (5 * SECOND)
-/* Keeps a large directory that never rests to about 1% of a core. */
+/* Keeps a large directory that always changes to about 1% of a core. Rest can
+ * be saved up, so that a new file in a quiet one is found at once. */
 #define REST_PER_FILE (40 * MICROSECOND)
+#define REST_SAVED_MAX SECOND
 /* A change in the same tick of the kernel's clock leaves the same timestamp. */
 #define TICK (10 * MILLISECOND)
 
@@ -208,7 +210,9 @@ static void list(struct folder *folder, struct folder_owner *owner) {
     qsort(folder->sources, folder->count, sizeof(struct source *),
           compare_sources);
   drop_unlisted(folder, owner);
-  folder->rest_until = clock_now() + MAX_OF(entries * REST_PER_FILE, TICK);
+  folder->listed_at = clock_now();
+  folder->rested_at =
+      MAX_OF(folder->rested_at, folder->listed_at) + entries * REST_PER_FILE;
 }
 
 void folder_refresh(struct folder *folder, struct folder_owner *owner) {
@@ -229,8 +233,10 @@ void folder_refresh(struct folder *folder, struct folder_owner *owner) {
     folder->listings_owed = 2;
   }
 
-  uint64_t wait = folder->listings_owed > 0 ? 0 : RELIST_AFTER;
-  if (clock_now() < folder->rest_until + wait)
+  uint64_t now = clock_now();
+  uint64_t wait = folder->listings_owed > 0 ? TICK : RELIST_AFTER;
+  if (now < folder->listed_at + wait ||
+      now + REST_SAVED_MAX < folder->rested_at)
     return;
   list(folder, owner);
   if (folder->listings_owed > 0 && folder->error == 0)

@@ -27,7 +27,7 @@ struct folder {
   size_t trusted;         /* how much of the path may lead through symlinks */
   struct stat status;     /* at the last listing */
   unsigned listings_owed; /* two for each change; see TICK in folder.c */
-  uint64_t rest_until;
+  uint64_t listed_at, rested_at;
   char path[];
 };
 

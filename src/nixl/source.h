@@ -21,7 +21,7 @@ enum source_news {
 /* How sources are read, and who hears of it. */
 struct reader {
   enum ring_mode mode;
-  uint64_t patience; /* with a file that its producer may still be writing */
+  uint64_t patience; /* with a file that its producer may still be creating */
   uint64_t quota;    /* of events from one ring at a time; 0 for none */
   void *context;
   void (*on_news)(void *context, struct source *source, enum source_news news);
