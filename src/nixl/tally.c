@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 
-/* Inclusive, in microseconds. Each is at least twice the one before. */
+/* Inclusive, in microseconds. */
 static const uint64_t bounds[TALLY_BUCKETS] = {
     10,     25,      50,      100,      250,       500,    1000,
     2500,   5000,    10000,   25000,    50000,     100000, 250000,
@@ -14,9 +14,9 @@ static const uint64_t bounds[TALLY_BUCKETS] = {
 static const unsigned percents[] = {50, 90, 99};
 
 static pthread_once_t prepared = PTHREAD_ONCE_INIT;
-/* The bucket of each power of two. Up to the next there is at most one bound.
- */
-static uint8_t bucket_of_power[64];
+/* How many bounds lie below each of the histogram's buckets, which are so fine
+ * that none holds two. */
+static uint8_t bounds_below[HISTOGRAM_BUCKETS];
 static struct time_names {
   char count[NAME_SIZE];
   char percentiles[COUNT_OF(percents)][NAME_SIZE];
@@ -37,39 +37,41 @@ static void name_time_series(struct time_names *names, const char *event) {
 }
 
 static void prepare(void) {
-  for (unsigned power = 0; power < COUNT_OF(bucket_of_power); power++)
-    while (bounds[bucket_of_power[power]] < UINT64_C(1) << power)
-      bucket_of_power[power]++;
+  for (unsigned fine = 0; fine < HISTOGRAM_BUCKETS; fine++)
+    while (histogram_bucket(bounds[bounds_below[fine]]) < fine)
+      bounds_below[fine]++;
   for (unsigned time = 0; time < EVENT_TIMES; time++)
     name_time_series(&time_names[time],
                      event_infos[EVENT_XFER_TIME + time].name);
 }
 
-static unsigned bucket_of(uint64_t value) {
-  unsigned bucket = bucket_of_power[63 ^ __builtin_clzll(value | 1)];
-  return bucket + (value > bounds[bucket]);
+static inline void add_event(struct tally *tally, struct latencies *latencies,
+                             struct event event) {
+  if (event.kind == EVENT_UNKNOWN || event.value > INT64_MAX) {
+    tally->unknown_events++;
+    return;
+  }
+  tally->sums[event.kind] += event.value;
+  unsigned time = (unsigned)event.kind - EVENT_XFER_TIME;
+  if (time >= EVENT_TIMES)
+    return;
+  unsigned below = bounds_below[histogram_bucket(event.value)];
+  tally->buckets[time][below + (event.value > bounds[below])]++;
+  if (latencies != NULL)
+    histogram_add(&latencies->times[time], event.value);
 }
 
 void tally_add(struct tally *tally, struct latencies *latencies,
                const struct slots *slots) {
   pthread_once(&prepared, prepare);
   const struct format format = *slots->format;
-  const unsigned char *end = slots->bytes + slots->count * format.slot_size;
-  for (const unsigned char *slot = slots->bytes; slot < end;
-       slot += format.slot_size) {
-    struct event event = format_event(&format, slot);
-    if (event.kind == EVENT_UNKNOWN || event.value > INT64_MAX) {
-      tally->unknown_events++;
-      continue;
-    }
-    tally->sums[event.kind] += event.value;
-    unsigned time = (unsigned)event.kind - EVENT_XFER_TIME;
-    if (time >= EVENT_TIMES)
-      continue;
-    tally->buckets[time][bucket_of(event.value)]++;
-    if (latencies != NULL)
-      histogram_add(&latencies->times[time], event.value);
-  }
+  const unsigned char *slot = slots->bytes;
+  const unsigned char *end = slot + slots->count * format.slot_size;
+  /* Two loops, so that the usual one compiles without a call in it. */
+  for (; !format.key_is_text && slot < end; slot += format.slot_size)
+    add_event(tally, latencies, format_event(&format, slot));
+  for (; slot < end; slot += format.slot_size)
+    add_event(tally, latencies, format_event(&format, slot));
 }
 
 void tally_hear(struct tally *tally, enum source_news news) {
