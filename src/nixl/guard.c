@@ -37,16 +37,17 @@ static void pass_on(int number, siginfo_t *info, void *context) {
 static void on_bus_error(int number, siginfo_t *info, void *context) {
   struct scope *scope = pthread_getspecific(scope_key);
   if (scope != NULL && info->si_code > 0 &&
-      (uintptr_t)info->si_addr - scope->start < scope->size)
+      (uintptr_t)info->si_addr - scope->start < scope->size) {
+    /* Saving the mask in sigsetjmp would cost each access a system call. */
+    pthread_sigmask(SIG_SETMASK, &((ucontext_t *)context)->uc_sigmask, NULL);
     siglongjmp(scope->escape, 1);
+  }
   pass_on(number, info, context);
 }
 
 static void install(void) {
-  /* SA_NODEFER leaves no signal mask to restore after the jump. */
   struct sigaction action = {.sa_sigaction = on_bus_error,
-                             .sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK |
-                                         SA_RESTART};
+                             .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
   install_status = -pthread_key_create(&scope_key, NULL);
   if (install_status == 0 && (sigaction(SIGBUS, NULL, &previous) != 0 ||
                               sigaction(SIGBUS, &action, NULL) != 0))

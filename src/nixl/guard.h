@@ -12,7 +12,7 @@ int guard_install(void);
 
 /* Calls `touch`, and returns false if it was cut short by a fault within `size`
  * bytes of `start`. It must therefore take no lock and allocate nothing. Makes
- * no system call. */
+ * no system call unless it faults. */
 bool guard_run(const void *start, size_t size, void (*touch)(void *),
                void *argument);
 
