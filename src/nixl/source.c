@@ -74,7 +74,8 @@ void source_open(struct source *source, const struct reader *reader, int folder,
   source->is_unreadable = false;
   if (!source_is_open(source)) {
     uint64_t now = clock_now(), age = now - source->closed_since;
-    source->next_try = now + MIN_OF(age / 4, longest_wait);
+    source->next_try =
+        now + MIN_OF(MAX_OF(age / 4, longest_wait / 100), longest_wait);
     note_problem(source, reader, age);
     return;
   }

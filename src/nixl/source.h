@@ -62,7 +62,8 @@ static inline bool source_is_open(const struct source *source) {
 }
 
 /* Tries to open the ring, through a descriptor of its folder. After a failure
- * the tries grow rarer, up to `longest_wait` apart. */
+ * the tries grow rarer, from a hundredth of `longest_wait` apart to all of it.
+ */
 void source_open(struct source *source, const struct reader *reader, int folder,
                  uint64_t longest_wait);
 

@@ -212,6 +212,30 @@ def test_a_ring_past_the_size_limit_is_refused(collectd, folder):
     assert collectd.messages("too_large: it has more than the limit of 16777216 slots")
 
 
+def test_directories_past_the_limit_are_refused(collectd, folder):
+    for number in range(1030):
+        Ring(folder / f"{number}/agent", capacity=2).close()
+    collectd.start(block(folder / "*")).until(lambda r: r[RINGS] == 1024)
+    collectd.wait_for_message("limit of 1024 directories")
+    assert collectd.until(lambda r: RINGS in r)[RINGS] == 1024
+
+
+def test_files_past_the_limit_are_refused_and_cost_no_known_ring(collectd, folder):
+    live = Ring(folder / "live")
+    collectd.start(block(folder)).until(lambda r: r[RINGS] == 1)
+    for number in range(65540):
+        if number % 30000 == 0:
+            original = folder / str(number)
+            original.write_text("x")
+        else:
+            os.link(original, f"{folder}/{number}")
+    collectd.until(lambda r: r[UNREADABLE] == 65540)
+    assert collectd.messages("limit of 65536 files")
+    live.write(transfer(1))
+    collectd.until(lambda r: r[TX] == 1)
+    shutil.rmtree(folder)
+
+
 def test_a_flood_of_bad_files_does_not_flood_the_log(collectd, folder):
     lay_out_dead(folder, 300, version=7, capacity=64)
     collectd.start(block(folder)).until(lambda r: r[UNREADABLE] == 300)
