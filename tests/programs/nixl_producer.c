@@ -9,6 +9,7 @@
 #include "base/util.h"
 
 #include <inttypes.h>
+#include <sched.h>
 #include <stdio.h>
 
 #define TRANSFERS_PER_FLUSH 800
@@ -21,6 +22,9 @@ static _Noreturn void churn(const char *path) {
     producer_start(&producer, path, turn % 2 ? 4 : 6, 64U << turn % 7);
     for (unsigned i = 0; i < 50 * (turn % 64); i++)
       producer_write(&producer, 1, 1);
+    /* Now and then, make sure that the next truncation finds a reader. */
+    while (turn % 32 == 31 && producer_load(producer.read_pos) == 0)
+      sched_yield();
     producer_stop(&producer);
   }
 }
