@@ -92,8 +92,8 @@ def test_a_half_initialised_file_is_read_once_it_is_whole(collectd, folder):
     assert (folder / "sized").read_bytes() == bytes(66048)
     Ring(folder / "empty", 4).write(transfer(1))
     Ring(folder / "sized", 6).write(transfer(20))
-    values = collectd.until(lambda r: r[TX] == 21)
-    assert (values[RINGS], values[UNREADABLE], values[RESETS]) == (2, 0, 0)
+    values = collectd.until(lambda r: r[TX] == 21 and r[RINGS] == 2)
+    assert (values[UNREADABLE], values[RESETS]) == (0, 0)
 
 
 def test_files_and_directories_come_and_go(collectd, tmp_path):
@@ -148,7 +148,7 @@ def test_a_ring_that_cannot_be_written_is_named_once_and_read_when_it_can(collec
     assert collectd.until(lambda r: r[UNREADABLE] == 1)[TX] == 0
     collectd.next_round()
     ring.path.chmod(0o644)
-    assert collectd.until(lambda r: r[TX] == 5)[UNREADABLE] == 0
+    assert collectd.until(lambda r: r[TX] == 5 and r[RINGS] == 1)[UNREADABLE] == 0
     assert len(collectd.messages("cannot be opened for writing")) == 1
     assert len(collectd.messages("is readable now")) == 1
 
