@@ -1,0 +1,272 @@
+/* rdmastat cm: connection manager messages, with the options and the output of
+ * the script rdmacm_stats.py. */
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "cli/watch.h"
+#include "kernel/sysfs.h"
+#include "series/groups.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char help[] =
+    "Usage: rdmastat cm [OPTION...]\n\n"
+    "Prints how many connection manager messages each port has received and "
+    "sent.\n\n"
+    "Options:\n"
+    "  -i, --interval TIME     time between rounds, 1ms to 24h; a bare number "
+    "is\n"
+    "                          seconds (default 5)\n"
+    "  -c, --count N           stop after N rounds\n"
+    "  -d, --devices NAME...   only these devices\n"
+    "  -p, --ports N...        only these port numbers\n"
+    "  -s, --stats MESSAGE...  only these messages, such as req rep rtu\n"
+    "  -e, --expression REGEX  only counters whose path in /sys matches\n"
+    "  -r, --retries           add retries and duplicates, as does an "
+    "expression\n"
+    "                          that has either word in it\n"
+    "  -D, --diffs             add how much each rose since the last round\n"
+    "  -l, --list_stats        list the devices, ports and messages, and exit\n"
+    "      --sysfs ROOT        read ROOT instead of /sys\n"
+    "  -h, --help              print this text\n\n"
+    "Examples:\n"
+    "  rdmastat cm -d mlx5_0 -p 1 -s req rep rtu dreq drep -D\n"
+    "  rdmastat cm -e 'cm_tx_retries/req' -i 500ms -D\n"
+    "  rdmastat cm --retries -c 1\n";
+
+/* In the order of a message's lines. */
+static const struct direction {
+  const char *folder, *label;
+  bool is_usual;
+} directions[] = {
+    {"cm_rx_msgs/", "rx", true},
+    {"cm_tx_msgs/", "tx", true},
+    {"cm_rx_duplicates/", "rx_duplicates", false},
+    {"cm_tx_retries/", "tx_retries", false},
+};
+
+struct line {
+  const struct reading *reading;
+  const struct direction *direction;
+  const char *message;
+};
+
+struct cm {
+  struct watch watch;
+  struct text_list messages; /* empty for all */
+  struct patterns expressions;
+  uint64_t count; /* of rounds; 0 for no end */
+  bool retries, diffs, list;
+
+  struct line *lines; /* of one port */
+  size_t capacity;
+};
+
+static void parse_arguments(struct cm *cm, int argc, char **argv) {
+  static const struct option options[] = {
+      {"interval", required_argument, NULL, 'i'},
+      {"count", required_argument, NULL, 'c'},
+      {"devices", required_argument, NULL, 'd'},
+      {"ports", required_argument, NULL, 'p'},
+      {"stats", required_argument, NULL, 's'},
+      {"expression", required_argument, NULL, 'e'},
+      {"retries", no_argument, NULL, 'r'},
+      {"diffs", no_argument, NULL, 'D'},
+      {"list_stats", no_argument, NULL, 'l'},
+      {"sysfs", required_argument, NULL, OPTION_SYSFS},
+      {0},
+  };
+  for (int option; (option = command_next_option(argc, argv, "i:c:d:p:s:e:rDl",
+                                                 options)) != -1;) {
+    scope_take_option(&cm->watch.scope, option, argc, argv);
+    cm->retries |= option == 'r';
+    cm->diffs |= option == 'D';
+    cm->list |= option == 'l';
+    if (option == 's')
+      scope_take_words(&cm->messages, argc, argv);
+    if (option == 'e') {
+      scope_take_expression(&cm->expressions);
+      cm->retries |= strstr(optarg, "retries") || strstr(optarg, "duplicates");
+    }
+    if (option == 'c')
+      cm->count = command_count("--count", optarg, 1, UINT32_MAX);
+    if (option == 'i')
+      cm->watch.interval =
+          command_time("--interval", optarg, SECOND, WATCH_SHORTEST_INTERVAL,
+                       WATCH_LONGEST_INTERVAL);
+  }
+  scope_refuse_rest(argc, argv);
+}
+
+static bool is_selected(const struct cm *cm, const struct readings *readings,
+                        const struct line *line) {
+  if (!(line->direction->is_usual || cm->retries) ||
+      (cm->messages.count > 0 && !text_list_has(&cm->messages, line->message)))
+    return false;
+  /* An expression means the same for a copy of a tree, wherever that lies. */
+  char path[PATH_SIZE];
+  text_format(path, sizeof(path), "/sys%s/%s",
+              readings->folder + strlen(cm->watch.scope.options.sysfs_root),
+              line->reading->source);
+  return patterns_empty(&cm->expressions) ||
+         patterns_match(&cm->expressions, path);
+}
+
+static int compare_lines(const void *left, const void *right) {
+  const struct line *a = left, *b = right;
+  int order = strcmp(a->message, b->message);
+  return order != 0 ? order : (int)(a->direction - b->direction);
+}
+
+/* Fills `lines` with the port's selected counters, and returns their number. */
+static size_t select_lines(struct cm *cm, const struct node *port) {
+  const struct readings *readings = &port->banks[BANK_CM].readings;
+  if (array_reserve(&cm->lines, &cm->capacity, readings->count,
+                    sizeof(*cm->lines)) != 0) {
+    log_error("out of memory");
+    exit(EXIT_FAILURE);
+  }
+  size_t count = 0;
+  for (size_t i = 0; i < readings->count; i++)
+    for (size_t d = 0; d < COUNT_OF(directions); d++) {
+      const struct reading *reading = &readings->items[i];
+      if (!text_starts_with(reading->source, directions[d].folder))
+        continue;
+      struct line line = {reading, &directions[d],
+                          reading->source + strlen(directions[d].folder)};
+      if (is_selected(cm, readings, &line))
+        cm->lines[count++] = line;
+    }
+  if (count > 0)
+    qsort(cm->lines, count, sizeof(*cm->lines), compare_lines);
+  return count;
+}
+
+typedef void port_printer(struct cm *cm, const struct device *device,
+                          const struct node *port, size_t lines);
+
+/* Returns the number of lines of all ports. `print` may be NULL. */
+static size_t for_each_port(struct cm *cm, port_printer *print) {
+  const struct inventory *inventory = collector_inventory(cm->watch.collector);
+  size_t total = 0;
+  for (size_t i = 0; i < inventory->count; i++) {
+    const struct device *device = inventory->slots[i]->device;
+    for (size_t n = 1; device != NULL && n < device->node_count; n++) {
+      size_t lines = select_lines(cm, &device->nodes[n]);
+      if (lines > 0 && print != NULL)
+        print(cm, device, &device->nodes[n], lines);
+      total += lines;
+    }
+  }
+  return total;
+}
+
+static void print_difference(struct watch *watch, const struct node *port,
+                             const struct reading *reading) {
+  struct sample sample = {.type = TYPE_DERIVE,
+                          .counts = {reading->value & INT64_MAX}};
+  text_copy(sample.instance, sizeof(sample.instance), port->instance);
+  text_copy(sample.name, sizeof(sample.name), reading->name);
+  uint64_t rise[2] = {0};
+  if (watch->rounds == 1 || watch_difference(watch, &sample, rise))
+    printf("[%" PRIu64 "]", rise[0]);
+  else
+    fputs("[?]", stdout);
+}
+
+static void print_counters(struct cm *cm, const struct device *device,
+                           const struct node *port, size_t lines) {
+  for (const struct line *line = cm->lines; line < cm->lines + lines; line++) {
+    if (!line->reading->known)
+      continue;
+    char name[3 * NAME_SIZE];
+    text_format(name, sizeof(name), "%s_%u_%s_%s", device->name, port->port,
+                line->direction->label, line->message);
+    name_make_printable(name);
+    printf("%-24s:%-12" PRIu64, name, line->reading->value);
+    if (cm->diffs)
+      print_difference(&cm->watch, port, line->reading);
+    putchar('\n');
+  }
+}
+
+static void print_messages(struct cm *cm, const struct device *device,
+                           const struct node *port, size_t lines) {
+  char text[NAME_SIZE];
+  text_copy(text, sizeof(text), device->name);
+  name_make_printable(text);
+  printf("%s port %u:", text, port->port);
+  for (size_t i = 0; i < lines; i++) {
+    if (i > 0 && strcmp(cm->lines[i].message, cm->lines[i - 1].message) == 0)
+      continue;
+    text_copy(text, sizeof(text), cm->lines[i].message);
+    name_make_printable(text);
+    printf(" %s", text);
+  }
+  putchar('\n');
+}
+
+/* Returns false, after saying why, if part of what was asked for is not there.
+ */
+static bool check_selection(const struct cm *cm) {
+  if (!watch_has_ports(&cm->watch)) {
+    scope_report_empty(&cm->watch.scope);
+    return false;
+  }
+  struct cm trial = {.watch = cm->watch, .retries = true};
+  bool found = for_each_port(&trial, NULL) > 0;
+  if (!found)
+    log_error("no selected port has CM counters. InfiniBand and RoCE ports "
+              "have them while the module ib_cm is loaded.");
+  for (size_t i = 0; found && i < cm->messages.count; i++) {
+    trial.messages = (struct text_list){&cm->messages.items[i], 1, 1};
+    if (!(found = for_each_port(&trial, NULL) > 0))
+      log_error("no message '%s'; --list_stats lists them",
+                cm->messages.items[i]);
+  }
+  trial.messages = cm->messages;
+  trial.expressions = cm->expressions;
+  trial.retries = cm->retries;
+  if (found && !(found = for_each_port(&trial, NULL) > 0))
+    log_error("no counter's path matches the expression");
+  free(trial.lines);
+  return found;
+}
+
+static void print_rounds(struct cm *cm) {
+  char date[64] = "";
+  struct tm local;
+  time_t now = time(NULL);
+  if (localtime_r(&now, &local) != NULL)
+    strftime(date, sizeof(date), "%a %b %e %H:%M:%S %Z %Y", &local);
+  printf("zzz - %s interval=%.9g secs\n", date,
+         (double)cm->watch.interval / SECOND);
+
+  terminal_catch_interrupts();
+  while ((cm->count == 0 || cm->watch.rounds < cm->count) &&
+         watch_next(&cm->watch)) {
+    printf("--count=%" PRIu64 "--\n", cm->watch.rounds);
+    for_each_port(cm, print_counters);
+  }
+}
+
+static int run(int argc, char **argv) {
+  static struct cm cm = {.watch = {.scope = SCOPE_ALL,
+                                   .selection.groups = GROUP_BIT(GROUP_CM),
+                                   .interval = 5 * SECOND}};
+  parse_arguments(&cm, argc, argv);
+  bool ready = watch_start(&cm.watch) && check_selection(&cm);
+  if (ready && cm.list)
+    for_each_port(&cm, print_messages);
+  else if (ready)
+    print_rounds(&cm);
+  watch_end(&cm.watch);
+  patterns_free(&cm.expressions);
+  text_list_free(&cm.messages);
+  free(cm.lines);
+  return ready ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const struct command command_cm = {"cm", "count connection manager messages",
+                                   help, run};
