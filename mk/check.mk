@@ -38,7 +38,7 @@ $(call objects,tests/programs/bare_so.c tests/programs/sink_so.c): OWN_CFLAGS +=
 programs: all $(PROGRAMS)
 
 check:
-	@$(MAKE) --no-print-directory -j1 check-unit check-daemon check-kernel
+	@$(MAKE) --no-print-directory -j1 check-unit check-fuzz check-daemon check-kernel
 
 check-unit:
 	@$(SUBMAKE) BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE)' WERROR=-Werror run-unit

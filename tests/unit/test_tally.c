@@ -1,0 +1,71 @@
+#include "base/util.h"
+#include "devices/tally.h"
+#include "unit.h"
+
+#define WRAP (UINT64_C(1) << 32)
+#define WITHHELD UINT64_MAX
+
+static uint64_t read_as(struct tally *tally, uint64_t raw, bool wraps) {
+  return tally_update(tally, raw, wraps) ? tally->total : WITHHELD;
+}
+
+TEST(each_kind_of_fall) {
+  static const struct {
+    bool wraps;
+    uint64_t reads[3], totals[3];
+  } cases[] = {
+      {true, {WRAP - 6, 4, 9}, {WRAP - 6, WRAP + 4, WRAP + 9}},
+      {false, {WRAP - 6, 4, 9}, {WRAP - 6, WITHHELD, 9}},
+      /* The step must be under 2^30. */
+      {true,
+       {WRAP - 1, (1 << 30) - 2, 1 << 30},
+       {WRAP - 1, WRAP + (1 << 30) - 2, WRAP + (1 << 30)}},
+      {true, {WRAP - 1, (1 << 30) - 1, 1 << 30}, {WRAP - 1, WITHHELD, 1 << 30}},
+      /* A sum over bound queue pairs can pass 32 bits, and then cannot wrap. */
+      {true, {WRAP + 5, 8, 9}, {WRAP + 5, WITHHELD, 9}},
+      {true, {WRAP - 6, 0, WRAP - 5}, {WRAP - 6, WITHHELD, WRAP - 5}},
+      {true, {WRAP - 6, 0, 0}, {WRAP - 6, WITHHELD, WRAP}},
+      {false, {500, 0, 500}, {500, WITHHELD, 500}},
+      {false, {500, 0, 0}, {500, WITHHELD, 0}},
+  };
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    struct tally tally = {0};
+    for (size_t n = 0; n < 3; n++)
+      assert_int_equal(read_as(&tally, cases[i].reads[n], cases[i].wraps),
+                       cases[i].totals[n]);
+  }
+}
+
+/* A simulated counter, whose true count the tally must report or withhold. */
+static void follow_a_counter(uint64_t seed, bool wraps) {
+  struct tally tally = {0};
+  uint64_t truth = 1, mask = wraps ? WRAP - 1 : UINT64_MAX;
+  assert_int_equal(read_as(&tally, truth, wraps), truth);
+  for (int round = 0; round < 10000; round++) {
+    uint64_t event = next_random(&seed) % 20, raw = truth & mask;
+    if (event == 0) { /* a refused query */
+      assert_int_equal(read_as(&tally, 0, wraps), WITHHELD);
+    } else if (event == 1 && raw > 1000 && (!wraps || raw < WRAP / 2)) {
+      truth = 1 + next_random(&seed) % 500; /* a reset */
+      assert_int_equal(read_as(&tally, truth, wraps), WITHHELD);
+      truth++;
+      assert_int_equal(read_as(&tally, truth, wraps), truth);
+      continue;
+    }
+    truth += next_random(&seed) % (1 << 30);
+    assert_int_equal(read_as(&tally, truth & mask, wraps), truth);
+  }
+}
+
+TEST(wraps_resets_and_passing_zeros_in_any_order) {
+  for (uint64_t seed = 0; seed < 20; seed++)
+    follow_a_counter(seed, seed % 2);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(each_kind_of_fall),
+      cmocka_unit_test(wraps_resets_and_passing_zeros_in_any_order),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
