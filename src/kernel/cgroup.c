@@ -1,0 +1,79 @@
+#include "kernel/cgroup.h"
+
+#include "base/util.h"
+
+#include <string.h>
+
+#define LONGEST_JOB_NUMBER 20
+#define UID_DIGITS 32
+
+/* One folder of a path. The text goes on after it. */
+struct part {
+  const char *text;
+  size_t length;
+};
+
+static bool holds(struct part part, const char *word) {
+  return memmem(part.text, part.length, word, strlen(word)) != NULL;
+}
+
+static void copy_id(char id[JOB_ID_SIZE], const char *text, size_t length) {
+  for (size_t i = 0; i < length; i++)
+    id[i] = (char)(text[i] == '-' ? '_' : text[i]);
+  id[length] = '\0';
+}
+
+/* v1: /slurm/uid_1000/job_7/step_0
+ * v2: /system.slice/slurmstepd.scope/job_7/step_0/user/task_0
+ * From another cgroup namespace, ".." may stand for the folders above job_7. */
+static bool slurm_job(struct part part, bool below_slurm,
+                      char id[JOB_ID_SIZE]) {
+  if (!text_starts_with(part.text, "job_"))
+    return false;
+  const char *number = part.text + strlen("job_");
+  size_t digits = strspn(number, "0123456789");
+  if (digits == 0 || digits > LONGEST_JOB_NUMBER ||
+      number + digits != part.text + part.length ||
+      !(below_slurm || text_starts_with(number + digits, "/step_")))
+    return false;
+  copy_id(id, number, digits);
+  return true;
+}
+
+/* cgroupfs: /kubepods/burstable/pod<UID>/<container>
+ * systemd:  .../kubepods-burstable-pod<UID with '_'>.slice/<container>.scope
+ * A static pod's UID has no dashes. */
+static void kubernetes_pod(struct part part, char id[JOB_ID_SIZE]) {
+  const char *word = text_starts_with(part.text, "pod")
+                         ? part.text
+                         : memmem(part.text, part.length, "-pod", 4);
+  if (word == NULL)
+    return;
+  const char *uid = word + (*word == '-') + strlen("pod");
+  size_t length = strspn(uid, "0123456789abcdef-_"), digits = 0;
+  for (size_t i = 0; i < length; i++)
+    digits += uid[i] != '-' && uid[i] != '_';
+  if (digits == UID_DIGITS && length < JOB_ID_SIZE &&
+      (uid + length == part.text + part.length ||
+       text_starts_with(uid + length, ".slice")))
+    copy_id(id, uid, length);
+}
+
+bool cgroup_job(const char *text, char id[JOB_ID_SIZE]) {
+  bool below_slurm = false;
+  *id = '\0';
+  for (text += strcspn(text, "/\n"); *text != '\0';
+       text += strcspn(text, "/\n")) {
+    if (*text++ == '\n') {
+      below_slurm = false;
+      continue;
+    }
+    struct part part = {text, strcspn(text, "/\n")};
+    if (slurm_job(part, below_slurm, id))
+      return true;
+    if (*id == '\0')
+      kubernetes_pod(part, id);
+    below_slurm |= holds(part, "slurm");
+  }
+  return *id != '\0';
+}

@@ -1,0 +1,68 @@
+/* <Processes>: RDMA objects by process name, or by job. */
+#include "plugin/block.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "processes/processes.h"
+
+#define DEFAULT_LIMIT 50
+/* Lets the first round have values, unless there are very many objects. */
+#define START_TIME (250 * MILLISECOND)
+
+enum grouping { BY_NAME, BY_JOB };
+static const char *const groupings[] = {"name", "job", NULL};
+
+struct state {
+  unsigned grouping;
+  unsigned limit;
+  struct processes *processes; /* NULL unless it has started */
+};
+
+static const struct key keys[] = {
+    {"GroupBy", option_choice, offsetof(struct state, grouping),
+     .choices = groupings},
+    {"Limit", option_count, offsetof(struct state, limit), .min = 1,
+     .max = 1000},
+    {0},
+};
+
+static int configure(void **opaque, const oconfig_item_t *item) {
+  if (*opaque == NULL) {
+    struct state *state = malloc(sizeof(*state));
+    if (state == NULL) {
+      log_error("Processes: out of memory.");
+      return -1;
+    }
+    *state = (struct state){.grouping = BY_NAME, .limit = DEFAULT_LIMIT};
+    *opaque = state;
+  }
+  return option_read_block(keys, item, NULL, *opaque);
+}
+
+static void start(void *opaque, const struct device_options *devices,
+                  uint64_t interval) {
+  struct state *state = opaque;
+  struct processes_options options = {.interval = interval,
+                                      .by_job = state->grouping == BY_JOB,
+                                      .limit = state->limit};
+  state->processes = processes_start(devices, &options);
+  if (state->processes != NULL)
+    processes_wait_until_ready(state->processes, clock_now() + START_TIME);
+}
+
+static void collect(void *opaque, struct batch *batch) {
+  const struct state *state = opaque;
+  if (state->processes != NULL)
+    processes_collect(state->processes, batch);
+}
+
+static bool stop(void *opaque, uint64_t deadline) {
+  struct state *state = opaque;
+  bool has_ended =
+      state->processes == NULL || processes_stop(state->processes, deadline);
+  free(state);
+  return has_ended;
+}
+
+const struct block block_processes = {"Processes", configure, start, collect,
+                                      stop};

@@ -1,0 +1,39 @@
+/* Who holds the objects of the devices: the sums of one sweep. */
+#ifndef PROCESSES_HOLDINGS_H
+#define PROCESSES_HOLDINGS_H
+
+#include "devices/snapshot.h"
+#include "processes/objects.h"
+#include "processes/owners.h"
+
+/* The QPs that one process has on one port. */
+struct port_share {
+  char device[NAME_SIZE];
+  unsigned port;
+  unsigned owner; /* its index */
+  uint64_t qps;
+};
+
+/* Prepare `owners` as its header says, and zero the rest. */
+struct holdings {
+  struct owners owners;
+  struct usage kernel;
+  struct usage unowned; /* in user space, of no process that can be named */
+  unsigned known;       /* the OBJECT_BITs of the kinds whose sums are whole */
+  struct port_share *shares;
+  size_t share_count, share_capacity;
+
+  int *context_owners;
+  size_t context_capacity;
+};
+
+void holdings_clear(struct holdings *holdings);
+
+/* Adds a device's objects, except those bound to a port that is not selected.
+ * Reads /proc. If memory runs out, nothing is `known` any more. */
+void holdings_add(struct holdings *holdings, const struct device *device,
+                  const struct objects lists[OBJECT_KINDS]);
+
+void holdings_free(struct holdings *holdings);
+
+#endif

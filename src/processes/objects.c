@@ -1,0 +1,147 @@
+#include "processes/objects.h"
+
+#include "base/util.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_DUMPS 4
+
+struct dump {
+  struct objects *objects;
+  uint64_t next_id; /* one more than the highest so far */
+  uint64_t digest;  /* of all its ids */
+  size_t open_at;   /* the first open gap that it has not passed */
+  bool has_begun;
+};
+
+static int add_gap(struct gaps *gaps, uint64_t first, uint64_t last) {
+  if (first > last)
+    return 0;
+  if (array_reserve(&gaps->items, &gaps->capacity, gaps->count + 1,
+                    sizeof(*gaps->items)) != 0)
+    return -ENOMEM;
+  gaps->items[gaps->count++] = (struct gap){(uint32_t)first, (uint32_t)last};
+  return 0;
+}
+
+static bool is_in_open_gap(struct dump *dump, uint32_t id) {
+  const struct gaps *open = &dump->objects->open;
+  while (dump->open_at < open->count && open->items[dump->open_at].last < id)
+    dump->open_at++;
+  return dump->open_at < open->count && open->items[dump->open_at].first <= id;
+}
+
+/* Where an id is, or would go. */
+static size_t position_of(const struct objects *objects, uint32_t id) {
+  size_t low = 0, high = objects->count;
+  if (high > 0 && objects->items[high - 1].id < id)
+    return high;
+  while (low < high) {
+    size_t middle = low + (high - low) / 2;
+    if (objects->items[middle].id < id)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+const struct object *objects_find(const struct objects *objects, uint32_t id) {
+  size_t at = position_of(objects, id);
+  return id != OBJECT_NO_ID && at < objects->count &&
+                 objects->items[at].id == id
+             ? &objects->items[at]
+             : NULL;
+}
+
+static int insert(struct objects *objects, const struct object *object) {
+  if (objects_find(objects, object->id) != NULL)
+    return 0;
+  if (objects->count >= OBJECT_LIMIT)
+    return -E2BIG;
+  if (array_reserve(&objects->items, &objects->capacity, objects->count + 1,
+                    sizeof(*object)) != 0)
+    return -ENOMEM;
+  size_t at = object->id == OBJECT_NO_ID ? objects->count
+                                         : position_of(objects, object->id);
+  memmove(&objects->items[at + 1], &objects->items[at],
+          (objects->count++ - at) * sizeof(*object));
+  objects->items[at] = *object;
+  return 0;
+}
+
+static int take(const struct object *object, bool resumed, void *context) {
+  struct dump *dump = context;
+  if (resumed && dump->has_begun && object->id > dump->next_id &&
+      add_gap(&dump->objects->latest, dump->next_id, object->id - 1) != 0)
+    return -ENOMEM;
+  dump->has_begun = true;
+  dump->next_id = MAX_OF(dump->next_id, (uint64_t)object->id + 1);
+  dump->digest = dump->digest * UINT64_C(0x100000001b3) + object->id + 1;
+  return is_in_open_gap(dump, object->id) ? insert(dump->objects, object) : 0;
+}
+
+/* Leaves open only what the latest dump may have skipped too. */
+static int narrow_gaps(struct objects *objects) {
+  const struct gaps open = objects->open, *latest = &objects->latest;
+  objects->spare.count = 0;
+  for (size_t i = 0, j = 0; i < open.count && j < latest->count;) {
+    struct gap a = open.items[i], b = latest->items[j];
+    if (add_gap(&objects->spare, MAX_OF(a.first, b.first),
+                MIN_OF(a.last, b.last)) != 0)
+      return -ENOMEM;
+    i += a.last <= b.last;
+    j += b.last <= a.last;
+  }
+  objects->open = objects->spare;
+  objects->spare = open;
+  return 0;
+}
+
+static int dump_once(struct dump *dump, struct netlink *netlink,
+                     uint32_t device, enum object_kind kind,
+                     uint64_t counts[OBJECT_KINDS]) {
+  uint64_t before = counts[kind];
+  dump->objects->latest.count = 0;
+  int status =
+      restrack_dump(netlink, device, &(struct object_sink){kind, take, dump});
+  if (status == 0)
+    status = restrack_count(netlink, device, counts);
+  /* A list that shrank may have ended early. */
+  if (status == 0 && counts[kind] < before && dump->has_begun)
+    status = add_gap(&dump->objects->latest, dump->next_id, UINT32_MAX);
+  return status == 0 ? narrow_gaps(dump->objects) : status;
+}
+
+int objects_list(struct objects *objects, struct netlink *netlink,
+                 uint32_t device, enum object_kind kind,
+                 uint64_t counts[OBJECT_KINDS]) {
+  objects->count = objects->open.count = 0;
+  int status = counts[kind] > 0 ? add_gap(&objects->open, 0, UINT32_MAX) : 0;
+  uint64_t digest = 0;
+  for (int i = 0; status == 0 && objects->open.count > 0; i++) {
+    /* A new socket's first datagram is small, which moves all the gaps. */
+    if (i % 2 == 1)
+      netlink_close(netlink);
+    struct dump dump = {.objects = objects};
+    status = i < MOST_DUMPS ? dump_once(&dump, netlink, device, kind, counts)
+                            : -EAGAIN;
+    /* The same ids twice: nothing is moving, so the gaps are empty. */
+    if (i > 0 && dump.digest == digest)
+      break;
+    digest = dump.digest;
+  }
+  if (status != 0)
+    objects->count = 0;
+  return status;
+}
+
+void objects_free(struct objects *objects) {
+  free(objects->items);
+  free(objects->open.items);
+  free(objects->latest.items);
+  free(objects->spare.items);
+  *objects = (struct objects){0};
+}

@@ -1,0 +1,92 @@
+#include "processes/owners.h"
+
+#include "base/util.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+void owners_clear(struct owners *owners) {
+  owners->count = owners->thread_count = 0;
+  owners->failed = false;
+  owners->hidden_error = 0;
+}
+
+/* Where a thread is, or would go. */
+static size_t position_of(const struct owners *owners, uint32_t thread) {
+  size_t low = 0, high = owners->thread_count;
+  while (low < high) {
+    size_t middle = low + (high - low) / 2;
+    if (owners->threads[middle].id < thread)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+static bool recall(const struct owners *owners, uint32_t thread, int *owner) {
+  size_t at = position_of(owners, thread);
+  if (at == owners->thread_count || owners->threads[at].id != thread)
+    return false;
+  *owner = owners->threads[at].owner;
+  return true;
+}
+
+static int remember(struct owners *owners, uint32_t thread, int owner) {
+  if (array_reserve(&owners->threads, &owners->thread_capacity,
+                    owners->thread_count + 1, sizeof(*owners->threads)) != 0) {
+    owners->failed = true;
+    return OWNER_UNKNOWN;
+  }
+  size_t at = position_of(owners, thread);
+  memmove(&owners->threads[at + 1], &owners->threads[at],
+          (owners->thread_count++ - at) * sizeof(*owners->threads));
+  owners->threads[at] = (struct known_thread){thread, owner};
+  return owner;
+}
+
+static int explain(struct owners *owners, uint32_t thread, int error) {
+  if (task_has_ended(thread))
+    return OWNER_ENDED;
+  if (error == -ENOMEM || error == -EMFILE || error == -ENFILE)
+    owners->failed = true;
+  else
+    owners->hidden_error = error;
+  return OWNER_UNKNOWN;
+}
+
+static int add_process(struct owners *owners, uint32_t pid) {
+  struct owner owner = {.pid = pid};
+  int status = task_name(owners->proc_root, pid, owner.name);
+  if (status == 0 && owners->with_jobs)
+    status = task_job(owners->proc_root, pid, owner.job);
+  if (status == 0)
+    status = array_reserve(&owners->items, &owners->capacity, owners->count + 1,
+                           sizeof(owner));
+  if (status != 0)
+    return explain(owners, pid, status);
+  owners->items[owners->count] = owner;
+  return (int)owners->count++;
+}
+
+int owners_find(struct owners *owners, uint32_t thread) {
+  int owner;
+  if (thread == 0 || owners->failed)
+    return OWNER_UNKNOWN;
+  if (recall(owners, thread, &owner))
+    return owner;
+
+  uint32_t pid;
+  int status = task_process(owners->proc_root, thread, &pid);
+  if (status != 0)
+    return remember(owners, thread, explain(owners, thread, status));
+  if (!recall(owners, pid, &owner))
+    owner = remember(owners, pid, add_process(owners, pid));
+  return pid == thread ? owner : remember(owners, thread, owner);
+}
+
+void owners_free(struct owners *owners) {
+  free(owners->items);
+  free(owners->threads);
+}
