@@ -44,7 +44,8 @@ def hold():
 
 
 def start(collectd, options="", outside=""):
-    collectd.start(f'Collect "link"\n{outside}\n<Processes>\n{options}\n</Processes>')
+    block = f"<Processes>\n{options}\n</Processes>" if options else "Processes true"
+    collectd.start(f'Collect "link"\n{outside}\n{block}')
 
 
 def usage(registered_bytes=0, **counts):
