@@ -1,25 +1,20 @@
 #include "syscalls/device_nodes.h"
 
 #include "base/units.h"
-#include "base/util.h"
+#include "kernel/sysfs.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define MINOR_BITS 20
 #define MAJOR_BITS 12
 
-/* "231:192\n" */
+/* "231:192" */
 static bool parse_number(char *text, uint32_t *number) {
   char *colon = strchr(text, ':');
   if (colon == NULL)
     return false;
-  text[strcspn(text, "\n")] = '\0';
   *colon = '\0';
   uint64_t major, minor;
   if (!units_parse_count(text, &major) || major >> MAJOR_BITS ||
@@ -29,47 +24,53 @@ static bool parse_number(char *text, uint32_t *number) {
   return true;
 }
 
-static int add(struct device_nodes *nodes, const char *root, const char *class,
-               const char *name, enum call_kind kind) {
-  char path[PATH_MAX], text[32];
-  text_format(path, sizeof(path), "%s/class/%s/%s/dev", root, class, name);
-  int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  ssize_t size = fd >= 0 ? read(fd, text, sizeof(text) - 1) : -1;
-  int error = errno;
-  if (fd >= 0)
-    close(fd);
-  if (size < 0)
-    return error == ENOENT || error == ENODEV ? 0 : -error;
+static int add(struct device_nodes *nodes, const char *class, const char *name,
+               enum call_kind kind) {
+  char file[PATH_SIZE], text[32];
+  text_format(file, sizeof(file), "%s/dev", name);
+  int status = sysfs_read(class, file, text, sizeof(text));
+  if (status != 0)
+    return sysfs_is_absent(status) || status == -ENODEV ? 0 : status;
 
   struct device_node node = {.kind = kind};
-  text[size] = '\0';
   if (!parse_number(text, &node.number))
     return -EBADMSG;
-  if (array_reserve(&nodes->items, &nodes->capacity, nodes->count + 1,
-                    sizeof(node)) != 0)
-    return -ENOMEM;
-  nodes->items[nodes->count++] = node;
+  status = array_reserve(&nodes->items, &nodes->capacity, nodes->count + 1,
+                         sizeof(node));
+  if (status == 0)
+    nodes->items[nodes->count++] = node;
+  return status;
+}
+
+struct listing {
+  struct device_nodes *nodes;
+  char class[PATH_SIZE];
+  int status;
+};
+
+static void note(struct listing *listing, int status) {
+  if (listing->status == 0)
+    listing->status = status;
+}
+
+static int visit(const struct sysfs_entry *entry, void *context) {
+  struct listing *listing = context;
+  if (text_starts_with(entry->name, "uverbs"))
+    note(listing, add(listing->nodes, listing->class, entry->name, CALL_VERBS));
   return 0;
 }
 
 int device_nodes_read(struct device_nodes *nodes, const char *sysfs_root) {
+  struct listing listing = {.nodes = nodes};
   nodes->count = 0;
-  int status = add(nodes, sysfs_root, "misc", "rdma_cm", CALL_CM);
+  text_format(listing.class, PATH_SIZE, "%s/class/misc", sysfs_root);
+  note(&listing, add(nodes, listing.class, "rdma_cm", CALL_CM));
 
-  char path[PATH_MAX];
-  text_format(path, sizeof(path), "%s/class/infiniband_verbs", sysfs_root);
-  DIR *folder = opendir(path);
-  if (folder == NULL)
-    return status != 0 || errno == ENOENT ? status : -errno;
-  for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
-    if (!text_starts_with(entry->d_name, "uverbs"))
-      continue;
-    int result =
-        add(nodes, sysfs_root, "infiniband_verbs", entry->d_name, CALL_VERBS);
-    status = status != 0 ? status : result;
-  }
-  closedir(folder);
-  return status;
+  text_format(listing.class, PATH_SIZE, "%s/class/infiniband_verbs",
+              sysfs_root);
+  int status = sysfs_list(listing.class, visit, &listing);
+  note(&listing, sysfs_is_absent(status) ? 0 : status);
+  return listing.status;
 }
 
 bool device_nodes_has(const struct device_nodes *nodes,

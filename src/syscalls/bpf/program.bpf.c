@@ -40,7 +40,7 @@ TABLE(names, union probe_name, uint32_t, PROBE_MAX_NAMES); /* to slots */
 TABLE(users, int, bool, PROBE_MAX_PROCESSES);              /* by process ID */
 TABLE(devices, uint32_t, uint32_t, PROBE_MAX_DEVICES);     /* to kinds */
 /* By the task's address, since an exec can change a thread's ID. */
-TABLE(calls, struct task_struct *, struct call, PROBE_MAX_THREADS);
+TABLE(calls, uint64_t, struct call, PROBE_MAX_THREADS);
 SHARED_ARRAY(status, struct probe_status);
 SHARED_ARRAY(sums, struct probe_sums);
 SHARED_ARRAY(buckets, struct probe_buckets);
@@ -165,13 +165,17 @@ static __always_inline enum call_kind device_of_call(struct task_struct *task,
   return device_of(task, index == 0 ? first : index == 1 ? second : third);
 }
 
-static __always_inline void begin_call(struct task_struct *task,
-                                       struct call call) {
-  struct call *current = bpf_map_lookup_elem(&calls, &task);
+/* A pointer that has served as a key is no pointer to the verifier any more, so
+ * this fetches the address anew. */
+static __always_inline uint64_t own_key(void) { return bpf_get_current_task(); }
+
+static __always_inline void begin_call(struct call call) {
+  uint64_t key = own_key();
+  struct call *current = bpf_map_lookup_elem(&calls, &key);
   call.start = bpf_ktime_get_ns();
   if (current != NULL)
     *current = call;
-  else if (bpf_map_update_elem(&calls, &task, &call, BPF_ANY) != 0)
+  else if (bpf_map_update_elem(&calls, &key, &call, BPF_ANY) != 0)
     count_overflow(OVERFLOW_THREADS);
 }
 
@@ -198,8 +202,8 @@ int on_entry(uint64_t *arguments) {
   enum call_kind kind =
       call_classify(rule, second, device_of_call(task, regs, rule));
   if (kind != CALL_UNCOUNTED)
-    begin_call(task, (struct call){
-                         .messages = second, .number = number, .kind = kind});
+    begin_call(
+        (struct call){.messages = second, .number = number, .kind = kind});
   return 0;
 }
 
@@ -254,7 +258,8 @@ int on_return(uint64_t *arguments) {
   if (rule.role == ROLE_NONE)
     return 0;
   struct task_struct *task = bpf_get_current_task_btf();
-  struct call *call = bpf_map_lookup_elem(&calls, &task);
+  uint64_t key = own_key();
+  struct call *call = bpf_map_lookup_elem(&calls, &key);
 
   if (call != NULL && call->start != 0) {
     uint64_t duration = bpf_ktime_get_ns() - call->start;
@@ -273,7 +278,8 @@ int on_return(uint64_t *arguments) {
 SEC("tp_btf/sched_process_exit")
 int on_thread_end(uint64_t *arguments) {
   struct task_struct *task = (struct task_struct *)arguments[0];
-  bpf_map_delete_elem(&calls, &task);
+  uint64_t key = own_key();
+  bpf_map_delete_elem(&calls, &key);
   if (settings.rdma_users_only && task->signal->live.counter == 0)
     remove_user(task);
   return 0;
