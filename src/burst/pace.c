@@ -1,0 +1,45 @@
+#include "burst/pace.h"
+
+#include "base/util.h"
+
+#define OUTLIER 16  /* times the usual cost */
+#define SMOOTHING 8 /* reads */
+
+void pace_learn(struct pace *pace, uint64_t took) {
+  uint64_t usual = MAX_OF(pace->cost, MICROSECOND);
+  took = MIN_OF(took, MIN_OF(OUTLIER * usual, PACE_LONGEST_PERIOD));
+  pace->cost = (usual * (SMOOTHING - 1) + took) / SMOOTHING;
+}
+
+uint64_t pace_next(const struct pace *pace, uint64_t start, uint64_t end,
+                   double share) {
+  if (pace->period == 0)
+    return end;
+  double needed =
+      MIN_OF((double)pace->cost / share, (double)PACE_LONGEST_PERIOD);
+  uint64_t first = (start - pace->epoch) / pace->period;
+  uint64_t affordable = first + (uint64_t)needed / pace->period + 1;
+  uint64_t ahead = (end - pace->epoch) / pace->period + 1;
+  return pace->epoch + MAX_OF(affordable, ahead) * pace->period;
+}
+
+void division_add(struct division *division, const struct pace *pace) {
+  if (pace->cost == 0 || pace->period == 0)
+    return;
+  double need = (double)pace->cost / (double)pace->period;
+  if (need >= division->share) {
+    division->greedy++;
+  } else {
+    division->modest += need;
+    division->count++;
+  }
+}
+
+double division_result(const struct division *division) {
+  double left = PACE_BUDGET - division->modest;
+  unsigned count = division->count + division->greedy;
+  double even = PACE_BUDGET / MAX_OF(count, 1);
+  if (division->greedy == 0 && left >= 0)
+    return MIN_OF(division->share + left, PACE_BUDGET);
+  return MAX_OF(left / MAX_OF(division->greedy, 1), even);
+}
