@@ -15,7 +15,7 @@ static _Noreturn void out_of_memory(void) {
   exit(EXIT_FAILURE);
 }
 
-static void add_once(struct text_list *list, const char *text) {
+void scope_add_once(struct text_list *list, const char *text) {
   if (!text_list_has(list, text) && text_list_add(list, text) != 0)
     out_of_memory();
 }
@@ -27,7 +27,7 @@ static void add_split(struct text_list *list, const char *text) {
     char word[2 * NAME_SIZE];
     size_t length = strcspn(text, SEPARATORS);
     text_format(word, sizeof(word), "%.*s", (int)length, text);
-    add_once(list, word);
+    scope_add_once(list, word);
     text += length;
   }
 }
@@ -64,7 +64,7 @@ void scope_take_option(struct scope *scope, int option, int argc, char **argv) {
   if (option == OPTION_SYSFS)
     set_root(scope->options.sysfs_root, optarg);
   else if (option == 'd') /* split later, since a name may hold a space */
-    take_list(&scope->devices, argc, argv, add_once);
+    take_list(&scope->devices, argc, argv, scope_add_once);
   else if (option == 'p')
     take_list(&scope->ports, argc, argv, add_ports);
 }
@@ -115,8 +115,8 @@ static bool resolve_devices(struct scope *scope,
   struct text_list given = scope->devices;
   scope->devices = (struct text_list){0};
   for (size_t i = 0; i < given.count; i++)
-    (is_listed(listing, given.items[i]) ? add_once : add_split)(&scope->devices,
-                                                                given.items[i]);
+    (is_listed(listing, given.items[i]) ? scope_add_once : add_split)(
+        &scope->devices, given.items[i]);
   text_list_free(&given);
 
   for (size_t i = 0; i < scope->devices.count; i++)

@@ -20,6 +20,9 @@ struct scope {
  * usage error. */
 void scope_take_option(struct scope *scope, int option, int argc, char **argv);
 
+/* Adds the text unless the list has it. Exits without memory. */
+void scope_add_once(struct text_list *list, const char *text);
+
 /* Adds getopt's current argument to the list, with the words that follow it up
  * to the next option. An argument that holds spaces or commas is split. */
 void scope_take_words(struct text_list *list, int argc, char **argv);
