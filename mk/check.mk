@@ -38,12 +38,12 @@ $(call objects,tests/programs/bare_so.c tests/programs/sink_so.c): OWN_CFLAGS +=
 programs: all $(PROGRAMS)
 
 check:
-	@$(MAKE) --no-print-directory -j1 check-unit check-fuzz check-daemon check-kernel
+	@$(MAKE) --no-print-directory -j1 check-unit check-fuzz check-daemon check-soak check-kernel
 
 check-unit:
 	@$(SUBMAKE) BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE)' WERROR=-Werror run-unit
 run-unit: $(UNIT_TESTS)
-	@for test in $^; do $$test >$$test.log 2>&1 || { cat $$test.log; exit 1; }; \
+	@for test in $^; do $(EMULATOR) $$test >$$test.log 2>&1 || { cat $$test.log; exit 1; }; \
 		echo "$${test##*/}: $$(grep -F '[  PASSED  ]' $$test.log)"; \
 		grep -F '[  SKIPPED ]' $$test.log || true; done
 

@@ -11,6 +11,7 @@ TIDY_SOURCES := $(CORE_SOURCES) $(PLUGIN_SOURCES) $(CLI_SOURCES)
 lint:
 	@$(SUBMAKE) lint-text lint-tidy
 	@$(SUBMAKE) BUILD=$(BUILD)/strict WERROR=-Werror programs
+	@$(SUBMAKE) BUILD=$(BUILD)/strict-clang WERROR=-Werror CC=clang all
 
 lint-text:
 	clang-format --dry-run -Werror $(filter %.c %.h,$(FILES))

@@ -2,6 +2,7 @@
 
 #include "base/name.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -16,6 +17,7 @@ void log_set_sink(log_sink *sink) {
 }
 
 void log_message(enum log_level level, const char *format, ...) {
+  int saved_errno = errno;
   char message[900];
   va_list arguments;
   va_start(arguments, format);
@@ -27,4 +29,5 @@ void log_message(enum log_level level, const char *format, ...) {
   if (current_sink != NULL)
     current_sink(level, message);
   pthread_rwlock_unlock(&sink_lock);
+  errno = saved_errno;
 }

@@ -14,7 +14,7 @@ typedef void log_sink(enum log_level level, const char *message);
 void log_set_sink(log_sink *sink);
 
 /* Control characters and invalid UTF-8 in the result become '?', so arguments
- * may come from outside. */
+ * may come from outside. Leaves errno as it was. */
 void log_message(enum log_level level, const char *format, ...)
     PRINTF_LIKE(2, 3);
 

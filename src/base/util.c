@@ -47,3 +47,8 @@ const char *error_text(int error) {
   static _Thread_local char buffer[64];
   return strerror_r(abs(error), buffer, sizeof(buffer));
 }
+
+bool error_is_shortage(int error) {
+  return error == -ENOMEM || error == -EMFILE || error == -ENFILE ||
+         error == -ENOBUFS;
+}

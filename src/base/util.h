@@ -25,4 +25,8 @@ bool text_starts_with(const char *text, const char *prefix);
 /* strerror for any thread. Takes an errno of either sign. */
 const char *error_text(int error);
 
+/* Whether the error is a lack of memory or descriptors, which says nothing
+ * about what was asked for. */
+bool error_is_shortage(int error);
+
 #endif

@@ -75,12 +75,6 @@ static int compare_ports(const void *a, const void *b) {
   return (int)*(const unsigned *)a - (int)*(const unsigned *)b;
 }
 
-/* A lack of memory or descriptors says nothing about the device. */
-static bool is_our_fault(int status) {
-  return status == -ENOMEM || status == -EMFILE || status == -ENFILE ||
-         status == -ENOBUFS;
-}
-
 static int open_port(struct node *node, const struct device *device,
                      unsigned number) {
   const struct node *parent = &device->nodes[0];
@@ -97,7 +91,7 @@ static int open_port(struct node *node, const struct device *device,
     node->layer = LAYER_INFINIBAND;
   else if (status == 0 && strcmp(layer, "Ethernet") == 0)
     node->layer = LAYER_ETHERNET;
-  return node->path == NULL ? -ENOMEM : is_our_fault(status) ? status : 0;
+  return node->path == NULL ? -ENOMEM : error_is_shortage(status) ? status : 0;
 }
 
 /* Sysfs may be another namespace's, where the name is some other device's. */
@@ -113,7 +107,7 @@ static int match_netlink(struct device *device, struct tools *tools) {
     status = nldev_find_device(&tools->netlink, &known);
   device->has_netlink = status == 0 && known.found && known.guid == guid;
   device->index = known.index;
-  return is_our_fault(status) ? status : 0;
+  return error_is_shortage(status) ? status : 0;
 }
 
 static int fill(struct device *device, const char *path,

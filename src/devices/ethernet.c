@@ -81,13 +81,13 @@ static int survey(struct visit *visit, struct readings *found) {
       visit->device->is_virtual_function)
     return 0;
   char netdev[IF_NAMESIZE];
-  netdev_of_port(visit, netdev);
-  if (*netdev == '\0')
-    return 0;
+  int status = netdev_of_port(visit, netdev);
+  if (status != 0 || *netdev == '\0')
+    return status;
 
   struct text_list physical = {0};
-  int status = netdev_add_physical(visit->device->options->sysfs_root, netdev,
-                                   &physical);
+  status = netdev_add_physical(visit->device->options->sysfs_root, netdev,
+                               &physical);
   for (size_t i = 0; status == 0 && i < physical.count; i++)
     status = survey_netdev(visit, physical.items[i], found);
   text_list_free(&physical);

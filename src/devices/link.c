@@ -43,7 +43,8 @@ static int survey(struct visit *visit, struct readings *found) {
   if (status == 0 && visit->device->is_live)
     status = readings_add_known(found, &mtu);
 
-  netdev_of_port(visit, found->netdev);
+  if (status == 0)
+    status = netdev_of_port(visit, found->netdev);
   if (status != 0 || node->layer != LAYER_ETHERNET || *found->netdev == '\0')
     return status;
   char folder[PATH_SIZE];

@@ -11,23 +11,29 @@
 /* The kernel allows no deeper stack of interfaces. */
 #define DEEPEST_STACK 8
 
-static bool from_netlink(const struct visit *visit, char name[IF_NAMESIZE]) {
+/* Each route leaves the name empty unless it finds one. */
+typedef int route(const struct visit *visit, char name[IF_NAMESIZE]);
+
+static int from_netlink(const struct visit *visit, char name[IF_NAMESIZE]) {
+  if (!visit->device->has_netlink)
+    return 0;
   struct nldev_port port = {0};
-  return visit->device->has_netlink &&
-         nldev_query_port(&visit->tools->netlink, visit->device->index,
-                          visit->node->port, &port) == 0 &&
-         text_copy(name, IF_NAMESIZE, port.netdev) && *name != '\0';
+  int status = nldev_query_port(&visit->tools->netlink, visit->device->index,
+                                visit->node->port, &port);
+  text_copy(name, IF_NAMESIZE, port.netdev);
+  return status;
 }
 
-static bool from_gids(const struct visit *visit, char name[IF_NAMESIZE]) {
-  for (int slot = 0; slot < GID_SLOTS_TRIED; slot++) {
+static int from_gids(const struct visit *visit, char name[IF_NAMESIZE]) {
+  int status = 0;
+  for (int slot = 0;
+       slot < GID_SLOTS_TRIED && *name == '\0' && !error_is_shortage(status);
+       slot++) {
     char file[32];
     text_format(file, sizeof(file), "gid_attrs/ndevs/%d", slot);
-    if (sysfs_read(visit->node->path, file, name, IF_NAMESIZE) == 0 &&
-        *name != '\0')
-      return true;
+    status = sysfs_read(visit->node->path, file, name, IF_NAMESIZE);
   }
-  return false;
+  return status;
 }
 
 struct sibling_search {
@@ -41,25 +47,33 @@ static int match_sibling(const struct sysfs_entry *entry, void *context) {
   char file[PATH_SIZE], text[32];
   uint64_t index = 0;
   text_format(file, sizeof(file), "%s/dev_port", entry->name);
-  if (sysfs_read(search->folder, file, text, sizeof(text)) == 0)
+  int status = sysfs_read(search->folder, file, text, sizeof(text));
+  if (status == 0)
     units_parse_count(text, &index);
-  return index + 1 == search->port &&
-         text_copy(search->name, IF_NAMESIZE, entry->name);
+  if (index + 1 == search->port && !error_is_shortage(status))
+    text_copy(search->name, IF_NAMESIZE, entry->name);
+  return error_is_shortage(status) ? status : 0;
 }
 
-static bool from_parent(const struct visit *visit, char name[IF_NAMESIZE]) {
+static int from_parent(const struct visit *visit, char name[IF_NAMESIZE]) {
   char folder[PATH_SIZE];
   text_format(folder, sizeof(folder), "%s/device/net",
               visit->device->nodes[0].path);
   struct sibling_search search = {folder, visit->node->port, name};
-  return sysfs_list(folder, match_sibling, &search) > 0;
+  return sysfs_list(folder, match_sibling, &search);
 }
 
-void netdev_of_port(const struct visit *visit, char name[IF_NAMESIZE]) {
-  bool found = from_netlink(visit, name) || from_gids(visit, name) ||
-               from_parent(visit, name);
-  if (!found || strchr(name, '/') != NULL)
+int netdev_of_port(const struct visit *visit, char name[IF_NAMESIZE]) {
+  static route *const routes[] = {from_netlink, from_gids, from_parent};
+  *name = '\0';
+  for (size_t i = 0; i < COUNT_OF(routes) && *name == '\0'; i++) {
+    int status = routes[i](visit, name);
+    if (error_is_shortage(status))
+      return status;
+  }
+  if (strchr(name, '/') != NULL)
     *name = '\0';
+  return 0;
 }
 
 static int add_new(struct text_list *list, const char *name) {

@@ -6,8 +6,9 @@
 #include "devices/visit.h"
 
 /* The port's own interface, which may be a bond or a VLAN. Leaves the name
- * empty if there is none. May wait for rtnl_lock. */
-void netdev_of_port(const struct visit *visit, char name[IF_NAMESIZE]);
+ * empty if there is none. May wait for rtnl_lock. Returns 0 or a negative
+ * errno. */
+int netdev_of_port(const struct visit *visit, char name[IF_NAMESIZE]);
 
 /* Adds the interfaces at the bottom of any bonds and VLANs under `name`, other
  * than virtual functions. Returns 0 or a negative errno. */

@@ -107,7 +107,7 @@ void pool_submit(struct pool *pool, struct job *job) {
 
 static bool start_worker(struct pool *pool) {
   pthread_t thread;
-  int status = thread_start(&thread, "rdma-read", work, pool);
+  int status = thread_start(&thread, "rdma devices", work, pool);
   if (status != 0 && !pool->warned)
     log_warning("Cannot start a thread to read devices: %s.",
                 error_text(status));

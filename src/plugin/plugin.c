@@ -8,7 +8,9 @@
 #include "series/collector.h"
 #include "series/groups.h"
 
-#define STOP_TIME (150 * MILLISECOND) /* for each part that has threads */
+/* For each part that has threads. What one leaves, the next may use, and all
+ * together stay within a second. */
+#define STOP_TIME (180 * MILLISECOND)
 
 static const struct block *const blocks[] = {&block_nixl, &block_burst,
                                              &block_processes, &block_syscalls};
@@ -23,7 +25,7 @@ struct settings {
 static struct {
   struct settings settings;
   void *states[COUNT_OF(blocks)]; /* NULL for a block that was not written */
-  bool started;
+  bool disabled, started;
   struct collector *collector;
   struct notifier *notifier;
   struct verdicts verdicts;
@@ -56,9 +58,17 @@ static int configure_item(const oconfig_item_t *item) {
 }
 
 static int rdma_configure(oconfig_item_t *block) {
-  for (int i = 0; i < block->children_num; i++)
-    if (configure_item(&block->children[i]) != 0)
+  for (int i = 0; !plugin.disabled && i < block->children_num; i++) {
+    errno = 0;
+    if (configure_item(&block->children[i]) == 0)
+      continue;
+    if (errno != ENOMEM)
       return -1;
+    /* No mistake of the operator's, so the other plugins carry on. */
+    log_error("There was no memory to hold the configuration. The plugin is "
+              "off until collectd restarts.");
+    plugin.disabled = true;
+  }
   return 0;
 }
 
@@ -74,7 +84,7 @@ static void create_missing_parts(void) {
 }
 
 static int rdma_init(void) {
-  if (plugin.started)
+  if (plugin.started || plugin.disabled)
     return 0;
   plugin.started = true;
   create_missing_parts();
@@ -110,14 +120,16 @@ static int rdma_read(void) {
 }
 
 static int rdma_shutdown(void) {
-  bool stopped = true;
+  uint64_t deadline = clock_now() + STOP_TIME;
+  bool stopped =
+      plugin.collector == NULL || collector_destroy(plugin.collector, deadline);
   for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+    deadline += STOP_TIME;
     if (plugin.states[i] != NULL)
-      stopped &= blocks[i]->stop(plugin.states[i], clock_now() + STOP_TIME);
+      stopped &= blocks[i]->stop(plugin.states[i], deadline);
     plugin.states[i] = NULL;
   }
-  if (plugin.collector != NULL)
-    stopped &= collector_destroy(plugin.collector, clock_now() + STOP_TIME);
+
   if (plugin.notifier != NULL)
     notifier_destroy(plugin.notifier);
   plugin.collector = NULL;

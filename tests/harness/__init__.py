@@ -7,7 +7,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RDMA_BUILD", ROOT / "build"))
 PROGRAMS = BUILD / "programs"
-RDMASTAT = BUILD / "rdmastat"
+# The plugin and rdmastat may come from another build than the tests' own programs.
+PRODUCT = Path(os.environ.get("RDMA_PRODUCT", BUILD))
+RDMASTAT = PRODUCT / "rdmastat"
 # Reference data that is not part of a user's clone.
 SHARED = ROOT.parent / "shared" / "data"
 IN_GUEST = "RDMA_GUEST" in os.environ

@@ -10,10 +10,13 @@ import threading
 import time
 from pathlib import Path
 
-from harness import BUILD, IN_GUEST, PATIENCE, wait_for
+from harness import IN_GUEST, PATIENCE, PRODUCT, PROGRAMS, wait_for
 
-COLLECTD = shutil.which("collectd", path="/usr/sbin:/usr/bin") or "collectd"
-STOCK_PLUGINS = Path("/usr/lib/collectd")
+# Both are set to run another architecture's collectd.
+INSTALLED = Path(os.environ.get("RDMA_COLLECTD_ROOT", "/"))
+EMULATOR = os.environ.get("RDMA_EMULATOR", "").split()
+COLLECTD = str(INSTALLED / "usr/sbin/collectd")
+STOCK_PLUGINS = INSTALLED / "usr/lib/collectd"
 LAST_OF_ROUND = "plugin/gauge-read_time_us"
 
 Pair = collections.namedtuple("Pair", "rx tx")
@@ -75,7 +78,7 @@ class Collectd:
         self._gather_plugins(text, plugins)
 
         self.process = subprocess.Popen(
-            [*map(str, wrapper), COLLECTD, "-f", "-C", str(self.folder / "collectd.conf")],
+            [*map(str, wrapper), *EMULATOR, COLLECTD, "-f", "-C", self.folder / "collectd.conf"],
             stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
             env={**os.environ, **(env or {})}, text=True, errors="replace",
             start_new_session=True)
@@ -90,12 +93,12 @@ class Collectd:
         for included in re.findall(r'(?im)^\s*Include\s+"([^"*]+)"', text):
             text += Path(included).read_text()
         for name in re.findall(r'(?im)^\s*<?LoadPlugin\s+"?(\w+)', text):
-            for source in (BUILD, BUILD / "programs", STOCK_PLUGINS):
+            for source in (PRODUCT, PROGRAMS, STOCK_PLUGINS):
                 if (source / f"{name}.so").exists():
                     shutil.copy(source / f"{name}.so", plugins)
                     break
-        if (BUILD / "rdma").is_dir() and not (plugins / "rdma").exists():
-            (plugins / "rdma").symlink_to(BUILD / "rdma")
+        if (PRODUCT / "rdma").is_dir() and not (plugins / "rdma").exists():
+            (plugins / "rdma").symlink_to(PRODUCT / "rdma")
 
     def _read_rounds(self):
         current = Round()
@@ -198,8 +201,17 @@ class Collectd:
         self._reader.join(PATIENCE)
         return status
 
+    def _readers_are_asleep(self):
+        try:
+            return not any(re.search(r"\(reader#\d+\) R", path.read_text())
+                           for path in Path(f"/proc/{self.process.pid}/task").glob("*/stat"))
+        except OSError:
+            return True
+
     def stop(self):
         """Ends collectd and any wrapper, and returns the exit status."""
+        # collectd 5.12 hangs if it is stopped before its read threads have first gone to sleep.
+        wait_for(self._readers_are_asleep, "collectd's read threads")
         if self.process.poll() is None:
             os.killpg(self.process.pid, signal.SIGTERM)
         return self.wait()

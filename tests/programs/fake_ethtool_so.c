@@ -34,6 +34,8 @@ static int answer(const struct ifreq *request) {
   struct ethtool_gstrings *names = (void *)request->ifr_data;
   struct ethtool_stats *values = (void *)request->ifr_data;
   FILE *log = open_in_folder("log", "a");
+  if (log == NULL)
+    return -1;
   fprintf(log, "%s\n", request->ifr_name);
   fclose(log);
   if (names->cmd == ETHTOOL_GSTATS)
@@ -41,7 +43,7 @@ static int answer(const struct ifreq *request) {
 
   FILE *file = open_in_folder(request->ifr_name, "r");
   if (file == NULL) {
-    errno = EOPNOTSUPP;
+    errno = errno == ENOENT ? EOPNOTSUPP : errno;
     return -1;
   }
   unsigned count = 0;

@@ -164,6 +164,7 @@ int main(int argc, char **argv) {
     perror("faultfs");
     return 1;
   }
-  char *options[] = {argv[0], "-f", "-o", "ro,max_threads=1000", argv[3]};
+  char *options[] = {argv[0], "-f", "-o",
+                     "ro,max_threads=1000,max_idle_threads=100", argv[3]};
   return fuse_main(5, options, &operations, NULL);
 }

@@ -1,0 +1,24 @@
+# Builds for arm64 without a warning, and runs that build under QEMU: the unit tests, and the
+# plugin in Debian's arm64 collectd.
+
+.PHONY: check-arm64
+
+ARM64_ROOT := $(abspath $(BUILD))/arm64-root
+ARM64_LIBS := $(ARM64_ROOT)/usr/lib/aarch64-linux-gnu
+ARM64_MAKE = PKG_CONFIG_SYSROOT_DIR=$(ARM64_ROOT) \
+	PKG_CONFIG_LIBDIR=$(ARM64_LIBS)/pkgconfig:$(ARM64_ROOT)/usr/share/pkgconfig \
+	$(SUBMAKE) BUILD=$(BUILD)/arm64 WERROR=-Werror AR=aarch64-linux-gnu-ar \
+	CC='aarch64-linux-gnu-gcc --sysroot=$(ARM64_ROOT)' \
+	COLLECTD_CFLAGS='$(subst /usr/,$(ARM64_ROOT)/usr/,$(COLLECTD_CFLAGS))'
+ARM64_RUN := qemu-aarch64 -L $(ARM64_ROOT)
+
+$(ARM64_ROOT)/complete:
+	scripts/install-packages gcc-aarch64-linux-gnu qemu-user
+	scripts/arm64-sysroot $(@D) libc6-dev collectd-core \
+		$(filter-out libclang%,$(filter %-dev,$(PACKAGES)))
+	touch $@
+
+check-arm64: $(ARM64_ROOT)/complete
+	$(ARM64_MAKE) all run-unit EMULATOR='$(ARM64_RUN)'
+	RDMA_PRODUCT=$(abspath $(BUILD))/arm64 RDMA_COLLECTD_ROOT=$(ARM64_ROOT) \
+		RDMA_EMULATOR='$(ARM64_RUN)' $(PYTEST) -n 2 tests/daemon/test_series.py

@@ -1,0 +1,32 @@
+# The real daemon under long and hostile use. `make check` runs a short form of each part.
+
+.PHONY: soak check-soak soak-long soak-shortage soak-address soak-thread
+
+SANITIZED_ROUNDS ?= 3000
+SHORTAGE_STRIDE ?= 1
+
+soak:
+	@$(MAKE) --no-print-directory -j1 soak-long soak-address soak-thread soak-shortage
+
+check-soak:
+	@$(MAKE) --no-print-directory -j1 soak-address soak-thread soak-shortage \
+		SANITIZED_ROUNDS=300 SHORTAGE_STRIDE=17
+
+soak-long:
+	@$(SUBMAKE) programs
+	$(PYTEST) -s tests/soak/test_soak.py
+
+soak-shortage:
+	@$(SUBMAKE) programs
+	SHORTAGE_STRIDE=$(SHORTAGE_STRIDE) $(PYTEST) -n 2 tests/soak/test_shortage.py
+
+# Only the plugin and its modules are built with the sanitizer.
+soak-address: VARIANT = asan
+soak-address: VARIANT_CFLAGS = $(SANITIZE)
+soak-thread: VARIANT = tsan
+soak-thread: VARIANT_CFLAGS = -O1 -g -fsanitize=thread
+soak-address soak-thread: soak-%:
+	@$(SUBMAKE) programs
+	@$(SUBMAKE) BUILD=$(BUILD)/$(VARIANT) CFLAGS='$(VARIANT_CFLAGS)' all
+	SOAK_SANITIZER=$* SOAK_ROUNDS=$(SANITIZED_ROUNDS) RDMA_PRODUCT=$(abspath $(BUILD)/$(VARIANT)) \
+		$(PYTEST) tests/soak/test_soak.py
