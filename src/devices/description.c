@@ -1,0 +1,189 @@
+#include "devices/description.h"
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "kernel/sysfs.h"
+#include "kernel/verbs.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PATIENCE (50 * MILLISECOND)
+#define LONGEST_JOB_WAIT SECOND
+#define LONGEST_WAIT (10 * SECOND)
+
+struct entry {
+  struct job job;
+  struct description found; /* the job's, until it is done */
+  struct description result;
+};
+
+struct descriptions {
+  struct pool *pool;
+  size_t count;
+  struct entry entries[];
+};
+
+static bool read_text(const char *folder, const char *file,
+                      char text[DESCRIPTION_TEXT_SIZE]) {
+  if (sysfs_read(folder, file, text, DESCRIPTION_TEXT_SIZE) != 0)
+    *text = '\0';
+  name_make_printable(text);
+  return *text != '\0';
+}
+
+static bool read_count(const char *folder, const char *file, uint64_t *count) {
+  char text[DESCRIPTION_TEXT_SIZE];
+  return read_text(folder, file, text) && units_parse_count(text, count);
+}
+
+static void read_link(const char *folder, const char *file,
+                      char text[DESCRIPTION_TEXT_SIZE]) {
+  if (sysfs_link_name(folder, file, text, DESCRIPTION_TEXT_SIZE) != 0)
+    *text = '\0';
+  name_make_printable(text);
+}
+
+static void read_identity(struct description *description) {
+  const char *folder = description->device->nodes[0].path;
+  read_text(folder, "fw_ver", description->firmware);
+  if (!read_text(folder, "board_id", description->model) &&
+      !read_text(folder, "hca_type", description->model))
+    read_text(folder, "device/device", description->model);
+
+  read_link(folder, "device/driver", description->driver);
+  /* Of the software devices, only soft-RoCE has this file. */
+  if (*description->driver == '\0' && sysfs_has(folder, "parent"))
+    text_copy(description->driver, DESCRIPTION_TEXT_SIZE, "rdma_rxe");
+  read_link(folder, "device", description->pci_address);
+  if (fnmatch("*:??:??.?", description->pci_address, 0) != 0)
+    *description->pci_address = '\0';
+
+  uint64_t node;
+  if (read_count(folder, "device/numa_node", &node) && node <= INT16_MAX)
+    description->numa_node = (int)node;
+}
+
+/* The snapshot does not keep why a read failed, so the file is tried again. */
+static void probe_file(struct node_description *node, const char *folder,
+                       const struct reading *reading) {
+  char text[SYSFS_TEXT_SIZE];
+  uint64_t value;
+  int status = sysfs_read(folder, reading->source, text, sizeof(text));
+  if (status == 0)
+    status = sysfs_parse(reading->format, text, &value);
+  /* Not every reading has a file. */
+  if (status == 0 || status == -ENODATA || sysfs_is_absent(status))
+    return;
+  if (node->unreadable++ == 0) {
+    node->first_unreadable = reading->source;
+    node->error = status;
+  }
+}
+
+static void describe_node(struct node_description *description,
+                          const struct device *device,
+                          const struct node *node) {
+  uint64_t state;
+  const struct bank *link = &node->banks[BANK_LINK];
+  bool is_down = bank_value(link, "state", &state) && state != STATE_ACTIVE;
+  for (size_t id = 0; id < BANK_COUNT; id++) {
+    const struct readings *readings = &node->banks[id].readings;
+    /* Some of a link's files cannot be read while it is down. */
+    if (readings->folder == NULL || (id == BANK_LINK && is_down))
+      continue;
+    for (size_t i = 0; i < readings->count; i++)
+      if (readings->items[i].needed && !readings->items[i].known)
+        probe_file(description, readings->folder, &readings->items[i]);
+  }
+
+  if (node->layer == LAYER_ETHERNET && *link->readings.netdev != '\0') {
+    char folder[PATH_SIZE];
+    text_format(folder, sizeof(folder), "%s/class/net/%s",
+                device->options->sysfs_root, link->readings.netdev);
+    if (!read_count(folder, "mtu", &description->netdev_mtu))
+      description->netdev_mtu = 0;
+  }
+}
+
+/* iWARP, EFA and usNIC devices are no channel adapters, and have no CM. */
+static bool lacks_ib_cm(const struct device *device) {
+  char type[DESCRIPTION_TEXT_SIZE];
+  const struct node *port = &device->nodes[1];
+  return port->layer != LAYER_OTHER && port->banks[BANK_CM].surveyed &&
+         port->banks[BANK_CM].readings.folder == NULL &&
+         !node_lacks_counter_folders(port) &&
+         !sysfs_has(device->options->sysfs_root, "module/ib_cm") &&
+         (!read_text(device->nodes[0].path, "node_type", type) ||
+          text_starts_with(type, "1:"));
+}
+
+static void describe(struct job *job, struct tools *tools) {
+  (void)tools;
+  struct description *description = &((struct entry *)job)->found;
+  const struct device *device = description->device;
+  read_identity(description);
+  for (size_t i = 0; i < device->node_count; i++)
+    describe_node(&description->nodes[i], device, &device->nodes[i]);
+  description->lacks_ib_cm = lacks_ib_cm(device);
+
+  uint64_t mtu, limits[LIMIT_COUNT];
+  if (device->is_live &&
+      !bank_value(&device->nodes[1].banks[BANK_LINK], "mtu", &mtu))
+    description->verbs_error = verbs_limits(device->name, limits);
+  description->is_read = true;
+}
+
+static bool prepare(struct entry *entry, const struct slot *slot) {
+  entry->found = entry->result =
+      (struct description){.device = slot->device, .numa_node = -1};
+  if (slot->device == NULL || slot->stalled_since != 0)
+    return true;
+  entry->job.run = describe;
+  entry->found.nodes =
+      calloc(slot->device->node_count, sizeof(*entry->found.nodes));
+  return entry->found.nodes != NULL;
+}
+
+struct descriptions *descriptions_read(const struct inventory *inventory) {
+  struct descriptions *all =
+      calloc(1, sizeof(*all) + inventory->count * sizeof(struct entry));
+  if (all == NULL)
+    return NULL;
+  all->pool = pool_create(PATIENCE);
+  bool has_memory = all->pool != NULL;
+  for (; has_memory && all->count < inventory->count; all->count++)
+    has_memory =
+        prepare(&all->entries[all->count], inventory->slots[all->count]);
+  if (!has_memory) {
+    descriptions_free(all, clock_now() + LONGEST_JOB_WAIT);
+    return NULL;
+  }
+
+  for (size_t i = 0; i < all->count; i++)
+    if (all->entries[i].job.run != NULL)
+      pool_submit(all->pool, &all->entries[i].job);
+  pool_wait(all->pool, clock_now() + LONGEST_WAIT, LONGEST_JOB_WAIT);
+  for (size_t i = 0; i < all->count; i++)
+    if (pool_take(&all->entries[i].job))
+      all->entries[i].result = all->entries[i].found;
+  return all;
+}
+
+const struct description *descriptions_at(const struct descriptions *all,
+                                          size_t index) {
+  return &all->entries[index].result;
+}
+
+bool descriptions_free(struct descriptions *all, uint64_t deadline) {
+  if (all == NULL)
+    return true;
+  if (all->pool != NULL && !pool_destroy(all->pool, deadline))
+    return false;
+  for (size_t i = 0; i < all->count; i++)
+    free(all->entries[i].found.nodes);
+  free(all);
+  return true;
+}

@@ -1,0 +1,31 @@
+/* Turns one verdict a round into news: changes only, and no storm.
+ *
+ * Trouble is told at once, so the last word is never "fine" while it is not.
+ * It is the all-clear that waits, and longer each time the trouble returns. */
+#ifndef HEALTH_ALARM_H
+#define HEALTH_ALARM_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct verdict {
+  enum { VERDICT_UNKNOWN, VERDICT_FINE, VERDICT_BAD } is;
+  uint64_t aspects; /* a bit for each thing that is bad; a new one is news */
+};
+
+enum alarm_news { ALARM_NO_NEWS, ALARM_RAISED, ALARM_CLEARED };
+
+/* All zero is an alarm that was never raised. */
+struct alarm {
+  bool is_raised;
+  uint64_t aspects; /* those that were told */
+  uint64_t calm;    /* rounds in a row that were fine */
+  uint64_t hold;    /* how many of them the all-clear takes */
+};
+
+/* `least_hold` is the number of fine rounds that a first all-clear takes, and
+ * `interval` the time between rounds. */
+enum alarm_news alarm_update(struct alarm *alarm, struct verdict verdict,
+                             unsigned least_hold, uint64_t interval);
+
+#endif

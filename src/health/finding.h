@@ -1,0 +1,53 @@
+/* Something that is wrong with a port, a device or the host, in plain words. */
+#ifndef HEALTH_FINDING_H
+#define HEALTH_FINDING_H
+
+#include "base/util.h"
+#include "devices/snapshot.h"
+
+enum severity {
+  SEVERITY_OK,   /* an all-clear */
+  SEVERITY_NOTE, /* worth knowing, but no fault */
+  SEVERITY_WARNING,
+  SEVERITY_CRITICAL,
+};
+
+#define FINDING_TEXT_SIZE 256
+
+/* All its texts are printable. */
+struct finding {
+  enum severity severity;
+  const char *topic;        /* one fixed word, which an all-clear shares */
+  char instance[NAME_SIZE]; /* as in the series; empty for the whole host */
+  char device[NAME_SIZE];   /* the kernel's name; likewise */
+  bool is_port;
+  unsigned port;
+  char netdev[IF_NAMESIZE];     /* may be empty */
+  char text[FINDING_TEXT_SIZE]; /* whole sentences, without the subject */
+  const char *remedy;           /* likewise; empty in an all-clear */
+};
+
+struct finding_sink {
+  void (*take)(const struct finding *finding, void *context);
+  void *context;
+};
+
+/* Each gives a finding that has only its subject. */
+struct finding finding_on_host(void);
+struct finding finding_on_device(const char *device);
+struct finding finding_on_node(const struct device *device,
+                               const struct node *node);
+
+/* Adds to the text. The arguments may come from outside. */
+void finding_say(struct finding *finding, const char *format, ...)
+    PRINTF_LIKE(2, 3);
+
+/* Fills in the rest, and hands the finding over. */
+void finding_report(struct finding *finding, enum severity severity,
+                    const char *topic, const char *remedy,
+                    const struct finding_sink *sink);
+
+/* Subject, text and remedy in one line, cut to fit. */
+void finding_sentence(const struct finding *finding, char *out, size_t size);
+
+#endif
