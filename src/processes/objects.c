@@ -10,9 +10,9 @@
 
 struct dump {
   struct objects *objects;
-  uint64_t next_id; /* one more than the highest so far */
-  uint64_t digest;  /* of all its ids */
-  size_t open_at;   /* the first open gap that it has not passed */
+  uint64_t next_id;  /* one more than the highest so far */
+  uint64_t digest;   /* of all its ids */
+  size_t earlier_at; /* the first earlier object that it has not passed */
   bool has_begun;
 };
 
@@ -24,13 +24,6 @@ static int add_gap(struct gaps *gaps, uint64_t first, uint64_t last) {
     return -ENOMEM;
   gaps->items[gaps->count++] = (struct gap){(uint32_t)first, (uint32_t)last};
   return 0;
-}
-
-static bool is_in_open_gap(struct dump *dump, uint32_t id) {
-  const struct gaps *open = &dump->objects->open;
-  while (dump->open_at < open->count && open->items[dump->open_at].last < id)
-    dump->open_at++;
-  return dump->open_at < open->count && open->items[dump->open_at].first <= id;
 }
 
 /* Where an id is, or would go. */
@@ -72,15 +65,38 @@ static int insert(struct objects *objects, const struct object *object) {
   return 0;
 }
 
+/* Notes a gap from the dump's place up to `last`, and fills it with what
+ * earlier dumps saw there. */
+static int bridge(struct dump *dump, uint32_t last) {
+  struct objects *objects = dump->objects;
+  int status = add_gap(&objects->latest, dump->next_id, last);
+  for (; status == 0 && dump->earlier_at < objects->earlier_count &&
+         objects->earlier[dump->earlier_at].id <= last;
+       dump->earlier_at++)
+    if (objects->earlier[dump->earlier_at].id >= dump->next_id)
+      status = insert(objects, &objects->earlier[dump->earlier_at]);
+  return status;
+}
+
 static int take(const struct object *object, bool resumed, void *context) {
   struct dump *dump = context;
-  if (resumed && dump->has_begun && object->id > dump->next_id &&
-      add_gap(&dump->objects->latest, dump->next_id, object->id - 1) != 0)
-    return -ENOMEM;
+  int status = resumed && dump->has_begun && object->id > dump->next_id
+                   ? bridge(dump, object->id - 1)
+                   : 0;
   dump->has_begun = true;
   dump->next_id = MAX_OF(dump->next_id, (uint64_t)object->id + 1);
   dump->digest = dump->digest * UINT64_C(0x100000001b3) + object->id + 1;
-  return is_in_open_gap(dump, object->id) ? insert(dump->objects, object) : 0;
+  return status == 0 ? insert(dump->objects, object) : status;
+}
+
+static void set_aside(struct objects *objects) {
+  const struct objects before = *objects;
+  objects->earlier = before.items;
+  objects->earlier_count = before.count;
+  objects->earlier_capacity = before.capacity;
+  objects->items = before.earlier;
+  objects->capacity = before.earlier_capacity;
+  objects->count = objects->latest.count = 0;
 }
 
 /* Leaves open only what the latest dump may have skipped too. */
@@ -104,14 +120,14 @@ static int dump_once(struct dump *dump, struct netlink *netlink,
                      uint32_t device, enum object_kind kind,
                      uint64_t counts[OBJECT_KINDS]) {
   uint64_t before = counts[kind];
-  dump->objects->latest.count = 0;
+  set_aside(dump->objects);
   int status =
       restrack_dump(netlink, device, &(struct object_sink){kind, take, dump});
   if (status == 0)
     status = restrack_count(netlink, device, counts);
   /* A list that shrank may have ended early. */
   if (status == 0 && counts[kind] < before && dump->has_begun)
-    status = add_gap(&dump->objects->latest, dump->next_id, UINT32_MAX);
+    status = bridge(dump, UINT32_MAX);
   return status == 0 ? narrow_gaps(dump->objects) : status;
 }
 
@@ -140,6 +156,7 @@ int objects_list(struct objects *objects, struct netlink *netlink,
 
 void objects_free(struct objects *objects) {
   free(objects->items);
+  free(objects->earlier);
   free(objects->open.items);
   free(objects->latest.items);
   free(objects->spare.items);

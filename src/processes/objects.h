@@ -11,7 +11,7 @@
 
 #include <stddef.h>
 
-/* Of one kind on one device. The list then takes 128 MiB. */
+/* Of one kind on one device. Each takes 32 bytes, twice. */
 #define OBJECT_LIMIT (4U << 20)
 
 /* Ids from `first` to `last` that a dump may have skipped. */
@@ -26,6 +26,9 @@ struct gaps {
 struct objects {
   struct object *items; /* ascending by id */
   size_t count, capacity;
+
+  struct object *earlier; /* what the dumps before the latest one gave */
+  size_t earlier_count, earlier_capacity;
   struct gaps open, latest, spare;
 };
 

@@ -10,6 +10,8 @@
 
 /* As often as the inventory looks for ports that were added to a device. */
 #define REOPEN_TIME (50 * SECOND)
+/* One failure is what a device gives while it goes away. */
+#define FAILURES_WORTH_LOGGING 2
 
 struct source {
   struct listed_device listed;
@@ -117,17 +119,21 @@ static bool list_kind(struct sweep *sweep, struct source *source,
     status = objects_list(&sweep->lists[kind], &sweep->tools.netlink,
                           source->device->index, kind, counts);
 
-  if (status == 0 && retry_succeeded(retry))
+  if (status == 0 && retry->failures >= FAILURES_WORTH_LOGGING)
     log_notice("%s: recovered the owners of its %s objects.",
                source->listed.name, restrack_name(kind));
-  else if (status != 0 && status != -EAGAIN &&
-           device_is_current(source->device) &&
-           retry_failed(retry, clock_now()))
+  if (status == 0)
+    retry_succeeded(retry);
+  if (status == 0 || status == -EAGAIN)
+    return status == 0;
+
+  retry_failed(retry, clock_now());
+  if (retry->failures == FAILURES_WORTH_LOGGING)
     log_warning("%s: cannot list the owners of its %s objects: %s. Trying "
                 "again at growing intervals.",
                 source->listed.name, restrack_name(kind),
                 status == -E2BIG ? "there are too many" : error_text(status));
-  return status == 0;
+  return false;
 }
 
 static void add_source(struct sweep *sweep, struct source *source,

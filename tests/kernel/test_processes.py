@@ -43,9 +43,9 @@ def hold():
         yield start
 
 
-def start(collectd, options="", outside=""):
+def start(collectd, options="", outside="", **settings):
     block = f"<Processes>\n{options}\n</Processes>" if options else "Processes true"
-    collectd.start(f'Collect "link"\n{outside}\n{block}')
+    collectd.start(f'Collect "link"\n{outside}\n{block}', **settings)
 
 
 def usage(registered_bytes=0, **counts):
@@ -85,7 +85,7 @@ def test_counts_equal_rdma_resource_show_during_rping(collectd):
             values = collectd.until(lambda v: all(v.of(n) == expected[n] for n in expected))
             assert instances(values) == {"process-rping"}
     collectd.until(lambda v: v.of("process_kernel") and not instances(v))
-    assert collectd.messages() == []
+    assert collectd.messages("owners") == collectd.messages("process") == []
 
 
 def test_objects_belong_to_the_process_whichever_thread_made_them(collectd, hold):
@@ -101,24 +101,27 @@ def test_objects_belong_to_the_process_whichever_thread_made_them(collectd, hold
     collectd.until(lambda v: v["process-train_py/gauge-registered_bytes"] == 21384)
 
 
-def test_2000_qps_stay_exact_while_others_come_and_go(collectd, hold):
-    # The leavers have lower ids than the keeper, so each exit moves its place in the dump.
-    leavers = [hold("leaver", "qp 40") for _ in range(5)]
-    hold("churner", "churn 700")
-    keeper = hold("keeper", "qp 2000", *["mr 100"] * 50)
+def test_2000_qps_stay_exact_while_a_process_exits_in_the_middle_of_a_dump(collectd, hold, tmp_path):
+    # The leaver has the lower ids, so its exit moves the keeper's place in the kernel's list.
+    leaver = hold("leaver", "qp 60")
+    keeper = hold("keeper", "qp 2000", "mr 5000")
     pid = keeper.process.pid
     assert sum(qp.get("pid") == pid for qp in rdma("resource", "show", "qp")) == 2000
 
-    start(collectd)
-    for leaver in leavers:
-        values = collectd.until(lambda v: "process-keeper/gauge-res_qp" in v)
-        assert values.of("process-keeper").items() <= usage(
-            5000, qp=2000, mr=50, cq=1, pd=1, ctx=1).items()
-        assert values.get("process-churner/gauge-res_mr", 700) > 0
-        assert values["rxe0-1/gauge-active"] == 1
-        leaver.end()
-    collectd.until(lambda v: instances(v) == {"process-keeper", "process-churner"})
-    assert collectd.messages() == []
+    pause = tmp_path / "pause"
+    start(collectd, env={"LD_PRELOAD": str(PROGRAMS / "pause_dump.so"), "PAUSE_DUMP": str(pause)})
+    collectd.until(lambda v: v["process-leaver/gauge-res_qp"] == 60)
+    pause.write_text("")
+    wait_for(pause.read_text, "a dump to pause")
+    # Other groups go on meanwhile, and the last sweep's values are not sent again.
+    collectd.until(lambda v: v["rxe0-1/gauge-active"] == 1 and not instances(v))
+    leaver.end()
+    pause.unlink()
+    while not instances(values := collectd.take_round()):
+        pass
+    assert values.of("process-keeper") == usage(5000, qp=2000, mr=1, cq=1, pd=1, ctx=1)
+    assert instances(values) == {"process-keeper"}
+    assert collectd.messages("owners") == []
 
 
 def test_a_name_keeps_its_slot_while_it_lives(collectd, hold):
