@@ -1,6 +1,7 @@
 #include "devices/lane.h"
 
 #include "base/clock.h"
+#include "base/descriptor.h"
 #include "base/log.h"
 #include "devices/device.h"
 
@@ -111,7 +112,10 @@ void lane_run(struct lane *lane, struct tools *tools) {
     if (at.bank->readings.count == 0)
       continue;
     struct visit visit = visit_of(lane, &at, tools, now);
+    int folder_fd = -1;
+    visit.folder_fd = &folder_fd;
     at.reader->read(&visit);
+    descriptor_release(&folder_fd);
     now = at.bank->work.time = clock_now();
 
     /* Reads fail while a device goes away, and that is nobody's problem. */

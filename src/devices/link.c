@@ -115,8 +115,8 @@ static void read_netdev_files(struct visit *visit) {
     uint64_t raw = 0;
     if (reading->work.fd < 0)
       netdev_folder(folder, visit, visit->bank->readings.netdev);
-    int status = sysfs_reread(&reading->work.fd, folder, reading->source, text,
-                              sizeof(text));
+    int status = sysfs_reread(&reading->work.fd, folder, NULL, reading->source,
+                              text, sizeof(text));
     if (status == 0)
       status = sysfs_parse(FORMAT_DECIMAL, text, &raw);
     visit_record(visit, reading, status, raw);

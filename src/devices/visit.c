@@ -60,8 +60,9 @@ void visit_read_file(struct visit *visit, struct reading *reading,
   if (!visit_should_read(visit, reading))
     return;
   uint64_t raw = 0;
-  int status = sysfs_reread(&reading->work.fd, visit->bank->readings.folder,
-                            reading->source, text, SYSFS_TEXT_SIZE);
+  int status =
+      sysfs_reread(&reading->work.fd, visit->bank->readings.folder,
+                   visit->folder_fd, reading->source, text, SYSFS_TEXT_SIZE);
   if (status == 0)
     status = sysfs_parse(reading->format, text, &raw);
   visit_record(visit, reading, status, raw);

@@ -17,6 +17,7 @@ struct visit {
   const struct node *node;
   struct bank *bank;
   struct tools *tools;
+  int *folder_fd; /* optional; see sysfs_reread */
   uint64_t now;
 
   unsigned errors;

@@ -12,6 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define READ_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+
 static int join(char path[PATH_SIZE], const char *folder, const char *file) {
   size_t head = strlen(folder), tail = strlen(file);
   if (head + tail + 2 > PATH_SIZE)
@@ -27,7 +29,7 @@ static int open_file(const char *folder, const char *file) {
   int status = join(path, folder, file);
   if (status != 0)
     return status;
-  int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+  int fd = open(path, READ_FLAGS);
   return fd >= 0 ? fd : -errno;
 }
 
@@ -52,10 +54,18 @@ int sysfs_read(const char *folder, const char *file, char *text, size_t size) {
   return status;
 }
 
-int sysfs_reread(int *fd, const char *folder, const char *file, char *text,
-                 size_t size) {
+static int open_beside(const char *folder, int *folder_fd, const char *file) {
+  if (*folder_fd < 0)
+    *folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+  int fd = *folder_fd >= 0 ? openat(*folder_fd, file, READ_FLAGS) : -1;
+  return fd >= 0 ? fd : -errno;
+}
+
+int sysfs_reread(int *fd, const char *folder, int *folder_fd, const char *file,
+                 char *text, size_t size) {
   if (*fd < 0) {
-    int opened = open_file(folder, file);
+    int opened = folder_fd != NULL ? open_beside(folder, folder_fd, file)
+                                   : open_file(folder, file);
     if (opened < 0)
       return opened;
     *fd = descriptor_hold(opened);

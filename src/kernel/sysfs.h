@@ -13,9 +13,12 @@
 int sysfs_read(const char *folder, const char *file, char *text, size_t size);
 
 /* The same, for a file that is read again and again. *fd starts as -1, holds
- * the file open while there is room for it, and is released on any failure. */
-int sysfs_reread(int *fd, const char *folder, const char *file, char *text,
-                 size_t size);
+ * the file open while there is room for it, and is released on any failure.
+ *
+ * `folder_fd` may be NULL. Otherwise it starts as -1, and saves looking up the
+ * folder for each file that has to be opened; the caller closes it. */
+int sysfs_reread(int *fd, const char *folder, int *folder_fd, const char *file,
+                 char *text, size_t size);
 
 /* The last part of the path that the symlink folder/file points to. */
 int sysfs_link_name(const char *folder, const char *file, char *name,

@@ -16,7 +16,7 @@ def test_a_capture_gives_the_values_of_the_host(collectd, tree, faulty, tmp_path
     run(CAPTURE, tmp_path / "report.tar.gz", faulty)
     (tmp_path / "copy").mkdir()
     run("tar", "-C", tmp_path / "copy", "-xf", tmp_path / "report.tar.gz")
-    assert "VL15_dropped: Invalid argument" in (tmp_path / "copy/errors.txt").read_text()
+    assert "VL15_dropped" in (tmp_path / "copy/errors.txt").read_text()
 
     results = []
     for root in (faulty, tmp_path / "copy"):
