@@ -63,7 +63,8 @@ def main() -> int:
     print("This host has no RDMA device. Booting a guest with soft-RoCE, to run rping and\n"
           "ib_write_bw there. This takes about a minute.", flush=True)
     settings = [f"{name}={os.environ[name]}" for name in ("RDMA_BUILD", "PYTHONPATH")]
-    return subprocess.call([ROOT / "tests/kernel/guest", "env", *settings, sys.executable, __file__])
+    runner = ROOT / "tests/kernel/guest"
+    return subprocess.call([runner, "env", *settings, sys.executable, __file__])
 
 
 if __name__ == "__main__":

@@ -34,7 +34,8 @@ def system_calls(folder, config, wrapper):
         daemon.launch(config, interval=0.5, wrapper=[
             *wrapper, "strace", "-f", "-o", trace, "-e", "%file,%desc,%network"])
         daemon.between_rounds()
-        marks = [(daemon.between_rounds()[0], len(re.findall(r"(?m)^\d+ +\w+\(", trace.read_text())))
+        call = re.compile(r"(?m)^\d+ +\w+\(")
+        marks = [(daemon.between_rounds()[0], len(call.findall(trace.read_text())))
                  for _ in range(4)]
     steps = [(b[1] - a[1], b[0] - a[0]) for a, b in zip(marks, marks[1:])]
     return statistics.median_low(steps)
