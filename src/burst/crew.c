@@ -8,6 +8,7 @@
 
 /* A step that the watcher sees twice, this far apart, counts as blocked. */
 #define PATIENCE (50 * MILLISECOND)
+#define SHORT_WAIT (10 * MILLISECOND)
 
 struct crew {
   pthread_mutex_t lock;
@@ -73,7 +74,7 @@ static bool perform(struct hand *hand, struct task *task) {
   struct pace pace = task->pace;
   uint64_t start = MAX_OF(hand->now, pace.epoch);
   pthread_mutex_unlock(&crew->lock);
-  bool goes_on = task->step(task, &hand->tools, &pace);
+  bool goes_on = task->step(task, &hand->tools, start, &pace);
   if (!goes_on)
     task->finish(task);
   hand->now = clock_now();
@@ -144,6 +145,20 @@ static void *leave(struct crew *crew) {
   return NULL;
 }
 
+/* A short wait is not worth interrupting, and a plain sleep saves the system
+ * call that waking from a condition variable adds. */
+static void rest(struct hand *hand, uint64_t wake) {
+  struct crew *crew = hand->crew;
+  if (wake - hand->now > SHORT_WAIT) {
+    thread_cond_wait_until(&crew->has_work, &crew->lock, wake);
+  } else {
+    pthread_mutex_unlock(&crew->lock);
+    clock_sleep_until(wake);
+    pthread_mutex_lock(&crew->lock);
+  }
+  hand->now = clock_now();
+}
+
 static void *work(void *argument) {
   struct crew *crew = argument;
   struct hand hand = {.crew = crew, .tools = TOOLS_CLOSED, .now = clock_now()};
@@ -155,10 +170,8 @@ static void *work(void *argument) {
   while (crew->lead == hand.number && !crew->stopping) {
     crew->has_changed = false;
     uint64_t wake = sweep(&hand);
-    if (wake > hand.now && !crew->has_changed && !crew->stopping) {
-      thread_cond_wait_until(&crew->has_work, &crew->lock, wake);
-      hand.now = clock_now();
-    }
+    if (wake > hand.now && !crew->has_changed && !crew->stopping)
+      rest(&hand, wake);
   }
   tools_close(&hand.tools);
   return leave(crew);

@@ -14,7 +14,8 @@
 struct task {
   /* Does the work once, and sets the period and cost in `pace`. Returns false
    * to end the task. Successive calls may come on different threads. */
-  bool (*step)(struct task *task, struct tools *tools, struct pace *pace);
+  bool (*step)(struct task *task, struct tools *tools, uint64_t now,
+               struct pace *pace);
   /* Releases what the task holds, when it has ended or the crew stops. */
   void (*finish)(struct task *task);
 

@@ -15,7 +15,9 @@
 struct meter {
   bool was_still, has_moved;
   double peak;
-  uint64_t shortest; /* of the steps; 0 if there was none */
+  uint64_t shortest;      /* of the steps; 0 if there was none */
+  struct step window;     /* the steps that `rates` still lacks */
+  uint64_t counted_until; /* the time that `rates` covers */
 
   /* Where a run of steps that gives a new peak could start: the lower convex
    * hull of the steps' starts, in the plane of time and total. */
@@ -26,8 +28,6 @@ struct meter {
     double total;
   } anchors[METER_ANCHORS];
 
-  struct step window;     /* the steps that `rates` still lacks */
-  uint64_t counted_until; /* the time that `rates` covers */
   struct histogram rates; /* per second, each counted once per microsecond */
 };
 

@@ -162,11 +162,9 @@ static bool check(struct probe *probe, struct tools *tools, uint64_t now) {
   return true;
 }
 
-bool probe_step(struct probe *probe, struct tools *tools, struct pace *pace) {
+bool probe_step(struct probe *probe, struct tools *tools, uint64_t now,
+                struct pace *pace) {
   const struct sampler_options *options = probe->options;
-  /* The last poll's time spares the fastest loops a look at the clock. */
-  bool is_fast = probe->outlet_count > 0 && options->interval == 0;
-  uint64_t now = is_fast ? probe->last_poll : clock_now();
   if (now >= probe->check_due && !check(probe, tools, now))
     return false;
 
@@ -181,7 +179,6 @@ bool probe_step(struct probe *probe, struct tools *tools, struct pace *pace) {
     const struct poll *poll = tap_last_poll(outlet->tap);
     options->sink.take(outlet->port, poll);
     took += poll->stamps.end - poll->stamps.start;
-    probe->last_poll = poll->stamps.end;
   }
 
   pace->period = probe->outlet_count > 0 ? options->interval : options->rescan;

@@ -21,14 +21,14 @@ struct probe {
   } * outlets;
   size_t outlet_count;
   bool is_planned;
-  uint64_t last_poll;
   uint64_t check_due, survey_due, survey_delay;
   struct retry open_retry;
 };
 
 /* Does what is due, and sets the pace. Returns false once the device is gone or
  * has registered anew. */
-bool probe_step(struct probe *probe, struct tools *tools, struct pace *pace);
+bool probe_step(struct probe *probe, struct tools *tools, uint64_t now,
+                struct pace *pace);
 
 void probe_close(struct probe *probe);
 

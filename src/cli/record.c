@@ -7,7 +7,6 @@
 #include "cli/terminal.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -185,23 +184,9 @@ static bool check_columns(const struct job *job, struct recorder *recorder) {
   return exists != 0;
 }
 
-/* A file cannot hold us up, so there is no need for a second signal to end the
- * process. timeout(1) sends two, and the file would be cut short. */
-static void survive_second_signals(void) {
-  static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-  for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-    struct sigaction action;
-    sigaction(numbers[i], NULL, &action);
-    action.sa_flags = SA_RESTART;
-    sigaction(numbers[i], &action, NULL);
-  }
-}
-
 static bool record(const struct job *job, struct recorder *recorder) {
   bool streams = strcmp(job->output, "-") == 0;
   terminal_catch_interrupts();
-  if (!streams)
-    survive_second_signals();
   int status = recorder_open(recorder, job->output);
   if (status != 0) {
     log_error("cannot create %s: %s", job->output,

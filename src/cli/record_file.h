@@ -18,8 +18,8 @@ struct record_file {
   char buffer[4 * RECORD_LINE_SIZE];
 };
 
-/* Creates a file that does not exist; "-" is standard output. Returns 0 or a
- * negative errno. */
+/* Creates a file that does not exist; "-" is standard output. Call it after
+ * terminal_catch_interrupts. Returns 0 or a negative errno. */
 int record_file_open(struct record_file *file, const char *path);
 
 /* Gives room for RECORD_LINE_SIZE bytes, and takes what was put there. */
