@@ -27,7 +27,8 @@ struct live_calls {
   uint64_t period;
   struct module module;
   pthread_t thread;
-  int stop_fd;
+  int stop_fd; /* wakes the thread */
+  atomic_bool stopping;
   atomic_bool counting; /* set once the roster may be reported */
 
   /* The rest is the thread's. */
@@ -114,7 +115,7 @@ static void serve(struct live_calls *live) {
       {.fd = live->stop_fd, .events = POLLIN},
       {.fd = live->bpf->doorbell(live->probe), .events = POLLIN}};
   uint64_t next_survey = 0;
-  while (waits[0].revents == 0) {
+  while (!live->stopping) {
     if (clock_now() >= next_survey) {
       survey(live);
       live->counting = true;
@@ -223,6 +224,7 @@ void live_calls_collect(struct live_calls *live, struct batch *batch) {
 bool live_calls_stop(struct live_calls *live, uint64_t deadline) {
   if (live == NULL)
     return true;
+  live->stopping = true;
   eventfd_write(live->stop_fd, 1);
   if (!thread_join_until(live->thread, deadline))
     return false;

@@ -50,6 +50,21 @@ struct {
   __uint(max_entries, PROBE_MAX_NAMES * 32);
 } announcements SEC(".maps");
 
+/* Every process on the host pays for each lookup in a table, so these spare the
+ * untraced ones theirs. The first two count a table's keys by their hash. */
+#define FILTER_BITS 14
+int32_t users_by_hash[1 << FILTER_BITS];
+int32_t calls_by_hash[1 << FILTER_BITS];
+uint64_t ignored_names[1 << FILTER_BITS]; /* digests: that answer is for ever */
+
+static __always_inline uint64_t scramble(uint64_t key) {
+  return key * 0x9e3779b97f4a7c15;
+}
+
+static __always_inline uint64_t hash_of(uint64_t key) {
+  return scramble(key) >> (64 - FILTER_BITS);
+}
+
 static __always_inline struct probe_status *get_status(void) {
   uint32_t first = 0;
   return bpf_map_lookup_elem(&status, &first);
@@ -77,12 +92,8 @@ static __always_inline void read_name(struct task_struct *task,
   name->words[1] = second & before_zero(second) & -(mask >> 63);
 }
 
-/* Returns the name's slot, and asks user space for one the first time. */
-static __always_inline uint32_t slot_of_name(const union probe_name *name) {
-  uint32_t *slot = bpf_map_lookup_elem(&names, name);
-  if (slot != NULL)
-    return *slot;
-
+/* Asks user space what to do about a name. */
+static __always_inline uint32_t announce(const union probe_name *name) {
   uint32_t pending = PROBE_PENDING;
   if (bpf_map_update_elem(&names, name, &pending, BPF_NOEXIST) != 0) {
     if (bpf_map_lookup_elem(&names, name) != NULL)
@@ -95,6 +106,21 @@ static __always_inline uint32_t slot_of_name(const union probe_name *name) {
   }
   count_overflow(OVERFLOW_NAMES);
   return PROBE_IGNORED;
+}
+
+static __always_inline uint32_t slot_of_name(const union probe_name *name) {
+  uint64_t half = scramble(name->words[1] + 1);
+  uint64_t digest = name->words[0] ^ scramble(half ^ half >> 32);
+  uint64_t *ignored = &ignored_names[hash_of(digest)];
+  if (*ignored == digest)
+    return PROBE_IGNORED;
+
+  uint32_t *slot = bpf_map_lookup_elem(&names, name);
+  if (slot == NULL)
+    return announce(name);
+  if (*slot == PROBE_IGNORED)
+    *ignored = digest;
+  return *slot;
 }
 
 static __always_inline uint32_t slot_of(struct task_struct *task) {
@@ -125,7 +151,8 @@ static __always_inline enum call_kind device_of(struct task_struct *task,
 
 static __always_inline bool is_user(struct task_struct *task) {
   int pid = task->tgid;
-  return bpf_map_lookup_elem(&users, &pid) != NULL;
+  return users_by_hash[hash_of(pid)] != 0 &&
+         bpf_map_lookup_elem(&users, &pid) != NULL;
 }
 
 /* The plugin opens the devices too, which does not make collectd a user. */
@@ -135,15 +162,19 @@ static __always_inline bool add_user(struct task_struct *task) {
   bool yes = true;
   if (shared == NULL || shared->own_pid == (uint64_t)pid)
     return false;
-  if (is_user(task) || bpf_map_update_elem(&users, &pid, &yes, BPF_ANY) == 0)
-    return true;
-  count_overflow(OVERFLOW_PROCESSES);
-  return false;
+  if (bpf_map_update_elem(&users, &pid, &yes, BPF_NOEXIST) == 0) {
+    __sync_fetch_and_add(&users_by_hash[hash_of(task->tgid)], 1);
+  } else if (bpf_map_lookup_elem(&users, &pid) == NULL) {
+    count_overflow(OVERFLOW_PROCESSES);
+    return false;
+  }
+  return true;
 }
 
 static __always_inline void remove_user(struct task_struct *task) {
   int pid = task->tgid;
-  bpf_map_delete_elem(&users, &pid);
+  if (bpf_map_delete_elem(&users, &pid) == 0)
+    __sync_fetch_and_add(&users_by_hash[hash_of(task->tgid)], -1);
 }
 
 static __always_inline struct call_rule rule_of(uint64_t number) {
@@ -165,24 +196,23 @@ static __always_inline enum call_kind device_of_call(struct task_struct *task,
   return device_of(task, index == 0 ? first : index == 1 ? second : third);
 }
 
-/* A pointer that has served as a key is no pointer to the verifier any more, so
- * this fetches the address anew. */
-static __always_inline uint64_t own_key(void) { return bpf_get_current_task(); }
-
 static __always_inline void begin_call(struct call call) {
-  uint64_t key = own_key();
+  uint64_t key = bpf_get_current_task();
+  int32_t *count = &calls_by_hash[hash_of(key)];
   struct call *current = bpf_map_lookup_elem(&calls, &key);
   call.start = bpf_ktime_get_ns();
   if (current != NULL)
     *current = call;
-  else if (bpf_map_update_elem(&calls, &key, &call, BPF_ANY) != 0)
+  else if (bpf_map_update_elem(&calls, &key, &call, BPF_NOEXIST) == 0)
+    __sync_fetch_and_add(count, 1);
+  else
     count_overflow(OVERFLOW_THREADS);
 }
 
 SEC("tp_btf/sys_enter")
-int on_entry(uint64_t *arguments) {
-  struct pt_regs *regs = (struct pt_regs *)arguments[0];
-  uint64_t number = arguments[1];
+int on_entry(void **arguments) {
+  struct pt_regs *regs = arguments[0];
+  uint64_t number = (uint64_t)arguments[1];
   struct call_rule rule = rule_of(number);
   if (rule.role == ROLE_NONE)
     return 0;
@@ -213,6 +243,7 @@ __noinline uint64_t bytes_of_messages(uint64_t messages, uint64_t count) {
   for (uint64_t i = 0; i < UIO_MAXIOV && i < count; i++) {
     uint32_t length;
     uint64_t address = messages + i * MMSGHDR_SIZE + MMSGHDR_LENGTH_OFFSET;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a global takes no pointer */
     bpf_probe_read_user(&length, sizeof(length), (void *)address);
     bytes += length;
   }
@@ -249,37 +280,45 @@ static __always_inline void record(uint32_t slot, const struct call *call,
     __sync_fetch_and_add(&shared->counts[bucket], 1);
 }
 
+static __always_inline void notice_open(struct task_struct *task, uint32_t fd) {
+  if (!IN_32_BIT_CALL(task) && device_of(task, fd) != CALL_UNCOUNTED &&
+      add_user(task))
+    slot_of(task);
+}
+
 SEC("tp_btf/sys_exit")
-int on_return(uint64_t *arguments) {
-  struct pt_regs *regs = (struct pt_regs *)arguments[0];
+int on_return(void **arguments) {
+  struct pt_regs *regs = arguments[0];
   int64_t result = (int64_t)arguments[1];
   uint64_t number = CALL_NUMBER(regs);
   struct call_rule rule = rule_of(number);
   if (rule.role == ROLE_NONE)
     return 0;
-  struct task_struct *task = bpf_get_current_task_btf();
-  uint64_t key = own_key();
-  struct call *call = bpf_map_lookup_elem(&calls, &key);
+  uint64_t key = bpf_get_current_task();
+  struct call *call = calls_by_hash[hash_of(key)] != 0
+                          ? bpf_map_lookup_elem(&calls, &key)
+                          : NULL;
 
   if (call != NULL && call->start != 0) {
     uint64_t duration = bpf_ktime_get_ns() - call->start;
-    uint32_t slot = slot_of(task);
+    uint32_t slot = slot_of(bpf_get_current_task_btf());
     call->start = 0;
     if (slot < PROBE_PENDING && call->number == number)
       record(slot, call, rule.role, result, duration);
   } else if (settings.rdma_users_only && rule.role == ROLE_OPEN_PATH &&
-             result >= 0 && !IN_32_BIT_CALL(task) &&
-             device_of(task, result) != CALL_UNCOUNTED && add_user(task)) {
-    slot_of(task);
+             result >= 0) {
+    notice_open(bpf_get_current_task_btf(), result);
   }
   return 0;
 }
 
 SEC("tp_btf/sched_process_exit")
-int on_thread_end(uint64_t *arguments) {
-  struct task_struct *task = (struct task_struct *)arguments[0];
-  uint64_t key = own_key();
-  bpf_map_delete_elem(&calls, &key);
+int on_thread_end(void **arguments) {
+  struct task_struct *task = arguments[0];
+  uint64_t key = bpf_get_current_task();
+  int32_t *count = &calls_by_hash[hash_of(key)];
+  if (bpf_map_delete_elem(&calls, &key) == 0)
+    __sync_fetch_and_add(count, -1);
   if (settings.rdma_users_only && task->signal->live.counter == 0)
     remove_user(task);
   return 0;
@@ -287,19 +326,19 @@ int on_thread_end(uint64_t *arguments) {
 
 /* An exec renames too. Asking now gets the answer before the first call. */
 SEC("tp_btf/task_rename")
-int on_rename(uint64_t *arguments) {
-  struct task_struct *task = (struct task_struct *)arguments[0];
+int on_rename(void **arguments) {
+  struct task_struct *task = arguments[0];
   union probe_name name = {};
   if (task->pid == task->tgid && !(task->flags & PF_KTHREAD) &&
-      bpf_probe_read_kernel_str(&name, sizeof(name), (void *)arguments[1]) > 0)
+      bpf_probe_read_kernel_str(&name, sizeof(name), arguments[1]) > 0)
     slot_of_name(&name);
   return 0;
 }
 
 SEC("tp_btf/sched_process_fork")
-int on_fork(uint64_t *arguments) {
-  struct task_struct *parent = (struct task_struct *)arguments[0];
-  struct task_struct *child = (struct task_struct *)arguments[1];
+int on_fork(void **arguments) {
+  struct task_struct *parent = arguments[0];
+  struct task_struct *child = arguments[1];
   if (child->pid != child->tgid)
     return 0;
   if (is_user(parent))
@@ -310,8 +349,8 @@ int on_fork(uint64_t *arguments) {
 }
 
 SEC("tp_btf/sched_process_exec")
-int on_exec(uint64_t *arguments) {
-  remove_user((struct task_struct *)arguments[0]);
+int on_exec(void **arguments) {
+  remove_user(arguments[0]);
   return 0;
 }
 
