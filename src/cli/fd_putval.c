@@ -85,6 +85,15 @@ static struct call_totals *find_totals(struct putval *putval,
   return totals;
 }
 
+/* A batch that had to grow could leave a sample out. */
+static bool putval_open(void *state, const struct fd_job *job) {
+  struct batch *batch = &((struct putval *)state)->batch;
+  (void)job;
+  return array_reserve(&batch->samples, &batch->capacity,
+                       CALL_TOTALS_MAX_SERIES, sizeof(*batch->samples)) == 0 ||
+         fd_out_of_memory();
+}
+
 static bool putval_add(void *state, const struct fd_job *job,
                        const struct fd_call *call) {
   struct putval *putval = state;
@@ -120,6 +129,7 @@ static void putval_close(void *state) {
 const struct fd_output fd_putval = {
     .state_size = sizeof(struct putval),
     .is_wanted = putval_wanted,
+    .open = putval_open,
     .add = putval_add,
     .finish = putval_finish,
     .close = putval_close,

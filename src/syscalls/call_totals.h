@@ -11,6 +11,9 @@
 #define CALL_TOTALS_DEFAULT_LIMIT 50
 #define CALL_TOTALS_MAX_LIMIT 1000
 
+/* No report has more samples. */
+#define CALL_TOTALS_MAX_SERIES (7 * CALL_KINDS)
+
 struct kind_totals {
   uint64_t calls;
   uint64_t errors;

@@ -4,6 +4,8 @@
 #define HASH_FUNCTION HASH_FNV /* keys are a few bytes long */
 #include <uthash.h>
 
+#define KEY_ALIGNMENT _Alignof(max_align_t)
+
 struct key_map_entry {
   UT_hash_handle hh;
   max_align_t value[]; /* followed by the key */
@@ -30,11 +32,12 @@ void *key_map_obtain(struct key_map *map, const void *key, size_t key_size,
   if (found != NULL)
     return found;
 
+  size_t key_offset = (value_size + KEY_ALIGNMENT - 1) & ~(KEY_ALIGNMENT - 1);
   struct key_map_entry *entry =
-      calloc(1, sizeof(*entry) + value_size + key_size);
+      calloc(1, sizeof(*entry) + key_offset + key_size);
   if (entry == NULL)
     return NULL;
-  char *own_key = memcpy((char *)entry->value + value_size, key, key_size);
+  char *own_key = memcpy((char *)entry->value + key_offset, key, key_size);
   HASH_ADD_KEYPTR(hh, map->head, own_key, key_size, entry);
   if (entry->hh.tbl == NULL) {
     free(entry);

@@ -26,7 +26,7 @@ void key_map_remove(struct key_map *map, void *value);
 void *key_map_first(const struct key_map *map);
 void *key_map_next(const void *value);
 
-/* The map's copy of a value's key, aligned as the value's size is. */
+/* The map's copy of a value's key. */
 const void *key_map_key(const void *value);
 
 size_t key_map_count(const struct key_map *map);

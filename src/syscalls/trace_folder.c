@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 
+#include <byteswap.h>
 #include <dirent.h>
 #include <endian.h>
 #include <errno.h>
@@ -24,11 +25,68 @@ struct index_entry {
   uint64_t offset, bits;
 };
 
+/* LTTng cuts its metadata into packets, in its machine's byte order. */
+#define METADATA_MAGIC 0x75D11D57
+#define METADATA_HEADER_SIZE 37
+
+struct metadata_header {
+  uint32_t magic;
+  uint8_t uuid[16];
+  uint32_t checksum, content_bits, packet_bits;
+};
+
+static int report_truncated(const char *path, uint64_t size, uint64_t expected,
+                            char *error, size_t error_size) {
+  text_format(error, error_size,
+              "it is truncated: %s has %" PRIu64 " of its %" PRIu64 " bytes",
+              path, size, expected);
+  return -1;
+}
+
 static bool has_metadata(const char *folder) {
   char path[PATH_MAX];
   struct stat status;
   return text_format(path, sizeof(path), "%s/metadata", folder) &&
          stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/* Where the text of the last packet ends, or 0 for metadata without packets. */
+static uint64_t metadata_size(int fd) {
+  struct metadata_header header;
+  uint64_t end = 0;
+  bool swapped = false;
+  for (off_t at = 0;
+       pread(fd, &header, sizeof(header), at) == sizeof(header);) {
+    if (at == 0) {
+      swapped = header.magic == bswap_32(METADATA_MAGIC);
+      if (!swapped && header.magic != METADATA_MAGIC)
+        break;
+    }
+    uint32_t content =
+        swapped ? bswap_32(header.content_bits) : header.content_bits;
+    uint32_t packet =
+        swapped ? bswap_32(header.packet_bits) : header.packet_bits;
+    end = (uint64_t)at + MAX_OF(content / 8, METADATA_HEADER_SIZE);
+    at = (off_t)MAX_OF(end, (uint64_t)at + packet / 8);
+  }
+  return end;
+}
+
+/* babeltrace 2.0 waits for ever for the rest of a metadata packet. */
+static int check_metadata(const char *folder, char *error, size_t error_size) {
+  char path[PATH_MAX];
+  text_format(path, sizeof(path), "%s/metadata", folder);
+  int fd = open(path, O_RDONLY | O_CLOEXEC);
+  if (fd < 0) {
+    text_format(error, error_size, "%s: %s", path, error_text(errno));
+    return -1;
+  }
+  uint64_t size = (uint64_t)lseek(fd, 0, SEEK_END);
+  uint64_t expected = metadata_size(fd);
+  close(fd);
+  return size < expected
+             ? report_truncated(path, size, expected, error, error_size)
+             : 0;
 }
 
 /* Where a stream's last packet ends, or 0 if its index does not say. */
@@ -54,7 +112,7 @@ static uint64_t indexed_size(int index_folder, const char *name) {
 }
 
 /* babeltrace reads a stream that was cut between packets without a word. */
-static int check_sizes(const char *folder, char *error, size_t error_size) {
+static int check_streams(const char *folder, char *error, size_t error_size) {
   char path[PATH_MAX];
   text_format(path, sizeof(path), "%s/index", folder);
   DIR *index = opendir(path);
@@ -71,13 +129,8 @@ static int check_sizes(const char *folder, char *error, size_t error_size) {
     struct stat status;
     uint64_t size = stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
     uint64_t expected = indexed_size(dirfd(index), entry->d_name);
-    if (size < expected) {
-      text_format(error, error_size,
-                  "it is truncated: %s has %" PRIu64 " of its %" PRIu64
-                  " bytes",
-                  path, size, expected);
-      result = -1;
-    }
+    if (size < expected)
+      result = report_truncated(path, size, expected, error, error_size);
   }
   closedir(index);
   return result;
@@ -120,5 +173,7 @@ int trace_folder_find(struct trace_folder *folder, const char *path,
     }
   }
   name_session(folder, real);
-  return check_sizes(folder->path, error, error_size);
+  if (check_metadata(folder->path, error, error_size) != 0)
+    return -1;
+  return check_streams(folder->path, error, error_size);
 }

@@ -11,7 +11,7 @@ struct trace_folder {
 };
 
 /* Takes a session's folder or the one beneath it. Returns 0, or -1 with the
- * cause in `error`: it is no trace, or is shorter than its index says. */
+ * cause in `error`: it is no trace, or one of its files is cut short. */
 int trace_folder_find(struct trace_folder *folder, const char *path,
                       char *error, size_t error_size);
 
