@@ -3,14 +3,16 @@
 
 PACKAGES += uthash-dev clang libbpf-dev libbabeltrace2-dev
 # What the tests compare with, and send to.
-PACKAGES += babeltrace2 graphite-carbon util-linux
+PACKAGES += babeltrace2 graphite-carbon python3-whisper libmongoc-1.0-0 python3-pymongo \
+	liblsan0 time util-linux
 
 BPF_CLANG ?= clang
-TARGET_ARCH_NAME := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+TRIPLET := $(or $(shell $(CC) -dumpmachine 2>/dev/null),$(shell uname -m))
+MACHINE := $(firstword $(subst -, ,$(TRIPLET)))
 
 # make reads this file before `make deps` has run, so that goal stands for every package.
 if_present = $(if $(filter deps,$(MAKECMDGOALS)),yes,$(shell ($(1)) >/dev/null 2>&1 && echo yes))
-HAVE_BPF := $(and $(filter x86_64 aarch64,$(or $(TARGET_ARCH_NAME),$(shell uname -m))), \
+HAVE_BPF := $(and $(filter x86_64 aarch64,$(MACHINE)), \
 	$(call if_present,$(PKG_CONFIG) --atleast-version=1.0 libbpf && $(BPF_CLANG) --version))
 HAVE_TRACE := $(call if_present,$(PKG_CONFIG) --exists babeltrace2)
 MODULES ?= $(if $(HAVE_BPF),$(BUILD)/rdma/bpf.so) $(if $(HAVE_TRACE),$(BUILD)/rdma/trace.so)
@@ -26,9 +28,8 @@ BPF_PROGRAM := $(BPF_PROGRAM_SOURCE:%.c=$(BUILD)/obj/%.o)
 # instruction set that every kernel with BTF has. linux/bpf.h needs the target's asm/ folder.
 BPF_CFLAGS = -target bpf -mcpu=v2 -std=gnu11 -O2 -g -ffreestanding -fdebug-compilation-dir=. \
 	-Wall -Wextra $(WERROR) -Isrc $(shell $(PKG_CONFIG) --cflags libbpf) \
-	-DTARGET_$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))) \
-	$(foreach triplet,$(shell $(CC) -print-multiarch 2>/dev/null || $(CC) -dumpmachine), \
-		-idirafter /usr/include/$(triplet) -idirafter /usr/$(triplet)/include)
+	-DTARGET_$(MACHINE) -idirafter /usr/include/$(MACHINE)-linux-gnu \
+	-idirafter /usr/$(MACHINE)-linux-gnu/include
 $(BPF_PROGRAM): $(BPF_PROGRAM_SOURCE)
 	@mkdir -p $(@D)
 	$(BPF_CLANG) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<

@@ -1,0 +1,210 @@
+/* The roster and the drain, against a kernel that the test plays. */
+#include "unit.h"
+
+#include "base/util.h"
+#include "syscalls/call_roster.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LIMIT 2
+#define CPUS 3
+#define FORGOTTEN (PROBE_PENDING - 1)
+
+static struct world {
+  uint32_t slots[256]; /* the kernel's table, by a name's first letter */
+  int assign_status;
+  struct probe_status status;
+  struct probe_sums sums[(LIMIT + 1) * CPUS];
+  struct probe_buckets buckets[(LIMIT + 1) * CALL_KINDS];
+  struct probe_memory memory;
+  struct patterns patterns;
+  struct call_roster *roster;
+  struct batch batch;
+} world;
+
+static int assign(struct probe *probe, const union probe_name *name,
+                  uint32_t slot) {
+  (void)probe;
+  if (world.assign_status == 0)
+    world.slots[(uint8_t)name->text[0]] = slot;
+  return world.assign_status;
+}
+
+static void forget(struct probe *probe, const union probe_name *name) {
+  (void)probe;
+  world.slots[(uint8_t)name->text[0]] = FORGOTTEN;
+}
+
+static int set_up(void **state) {
+  static const struct probe_module module = {.assign = assign,
+                                             .forget = forget};
+  char error[80];
+  (void)state;
+  memset(&world, 0, sizeof(world));
+  for (size_t i = 0; i < COUNT_OF(world.slots); i++)
+    world.slots[i] = FORGOTTEN;
+  world.memory =
+      (struct probe_memory){CPUS, &world.status, world.sums, world.buckets};
+  world.roster =
+      call_roster_create(&module, NULL, &world.memory, &world.patterns, LIMIT);
+  return patterns_add(&world.patterns, "/[a-f]/", error, sizeof(error));
+}
+
+static int tear_down(void **state) {
+  (void)state;
+  call_roster_destroy(world.roster);
+  patterns_free(&world.patterns);
+  batch_free(&world.batch);
+  return 0;
+}
+
+/* A census that finds a process for each letter, and then a report. */
+static void rounds(unsigned count, const char *letters) {
+  for (; count > 0; count--) {
+    for (const char *letter = letters; *letter != '\0'; letter++)
+      call_roster_see(world.roster, &(union probe_name){.text = {*letter}});
+    call_roster_end_census(world.roster);
+    batch_clear(&world.batch);
+    call_roster_report(world.roster, &world.batch);
+  }
+}
+
+static void add_read(char letter, unsigned cpu, uint64_t duration) {
+  uint32_t slot = world.slots[(uint8_t)letter];
+  assert_in_range(slot, 0, LIMIT);
+  struct probe_kind_sums *sums =
+      &world.sums[slot * CPUS + cpu].kinds[CALL_READ];
+  sums->time += duration;
+  sums->max = MAX_OF(sums->max, duration);
+  world.buckets[slot * CALL_KINDS + CALL_READ].counts[probe_bucket(duration)]++;
+}
+
+/* -1 for a series that the last round did not have. */
+static double value(const char *instance, const char *name) {
+  for (size_t i = 0; i < world.batch.count; i++) {
+    const struct sample *sample = &world.batch.samples[i];
+    if (strcmp(sample->instance, instance) == 0 &&
+        strcmp(sample->name, name) == 0)
+      return sample->type == TYPE_GAUGE ? sample->gauge
+                                        : (double)sample->counts[0];
+  }
+  return -1;
+}
+
+#define assert_reads(instance, count)                                          \
+  assert_int_equal((long)value(instance, "read_calls"), count)
+
+TEST(a_name_keeps_its_slot_while_it_lives) {
+  rounds(3 * ROSTER_GRACE, "abcdz");
+  add_read('a', 0, 1);
+  add_read('c', 1, 1);
+  add_read('d', 2, 1);
+  rounds(1, "dcbaz");
+  assert_reads("syscalls-a", 1);
+  assert_reads("syscalls-b", 0);
+  assert_reads("syscalls-c", -1);
+  assert_reads("syscalls_other", 2);
+  assert_true(value("plugin", "syscalls_other_names") == 2);
+  assert_int_equal(world.slots['z'], PROBE_IGNORED);
+}
+
+TEST(a_program_that_no_census_finds_has_an_unbroken_series) {
+  rounds(1, "a");
+  for (int i = 0; i < 5; i++) {
+    add_read('a', 0, 1);
+    rounds(ROSTER_GRACE - 1, "");
+  }
+  assert_reads("syscalls-a", 5);
+}
+
+TEST(names_that_have_gone_are_forgotten) {
+  rounds(1, "abcz");
+  rounds(ROSTER_GRACE + 1, "");
+  assert_reads("syscalls-a", -1);
+  for (const char *letter = "abcz"; *letter != '\0'; letter++)
+    assert_int_equal(world.slots[(uint8_t)*letter], FORGOTTEN);
+}
+
+TEST(a_slot_changes_hands_only_after_its_last_calls_are_reported) {
+  rounds(5, "abc");
+  add_read('a', 0, 1);
+  rounds(2, "bc");
+  assert_reads("syscalls-a", 1);
+  rounds(1, "bc");
+  add_read('a', 0, 1); /* just as it is evicted */
+  rounds(1, "bc");
+  assert_reads("syscalls-a", -1);
+  assert_reads("syscalls-c", 0);
+  assert_int_equal(world.slots['a'], FORGOTTEN);
+}
+
+TEST(an_answer_that_the_kernel_refused_is_given_again) {
+  world.assign_status = -ENOMEM;
+  rounds(1, "a");
+  world.assign_status = 0;
+  rounds(1, "a");
+  assert_in_range(world.slots['a'], 0, LIMIT - 1);
+}
+
+static int compare(const void *left, const void *right) {
+  uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+  return (a > b) - (a < b);
+}
+
+TEST(percentiles_are_of_one_round_and_within_their_bound) {
+  uint64_t seed = 1, durations[1000], time = 0;
+  rounds(1, "a");
+  for (unsigned bits = 40; bits > 0; bits--) {
+    for (size_t i = 0; i < COUNT_OF(durations); i++) {
+      durations[i] = next_random(&seed) >> (64 - bits) >> i % 5;
+      time += durations[i];
+      add_read('a', i % CPUS, durations[i]);
+    }
+    rounds(1, "a");
+    qsort(durations, COUNT_OF(durations), sizeof(*durations), compare);
+    assert_true(fabs(value("syscalls-a", "read_p50_us") * 1000 -
+                     durations[499]) <= 0.016 * durations[499]);
+    assert_true(fabs(value("syscalls-a", "read_p99_us") * 1000 -
+                     durations[989]) <= 0.016 * durations[989]);
+    assert_true(value("syscalls-a", "read_max_us") == durations[999] / 1000.0);
+    assert_true(value("syscalls-a", "read_time_ns") == time);
+  }
+}
+
+TEST(a_call_whose_maximum_went_with_the_previous_round_still_shows) {
+  rounds(1, "a");
+  add_read('a', 0, 5000000);
+  memset(world.sums, 0, sizeof(world.sums));
+  rounds(1, "a");
+  assert_in_range(value("syscalls-a", "read_max_us"), 5000 * 0.968, 5000);
+}
+
+TEST(the_kernel_and_user_space_agree_on_buckets) {
+  uint64_t seed = 2;
+  for (unsigned i = 0; i < 200000; i++) {
+    uint64_t edge = (UINT64_C(1) << i % 64) + i / 64 % 3 - 1;
+    uint64_t any = next_random(&seed) >> i % 64;
+    assert_int_equal(probe_bucket(edge), histogram_bucket(edge));
+    assert_int_equal(probe_bucket(any), histogram_bucket(any));
+  }
+}
+
+#define IN_A_WORLD(test)                                                       \
+  cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      IN_A_WORLD(a_name_keeps_its_slot_while_it_lives),
+      IN_A_WORLD(a_program_that_no_census_finds_has_an_unbroken_series),
+      IN_A_WORLD(names_that_have_gone_are_forgotten),
+      IN_A_WORLD(a_slot_changes_hands_only_after_its_last_calls_are_reported),
+      IN_A_WORLD(an_answer_that_the_kernel_refused_is_given_again),
+      IN_A_WORLD(percentiles_are_of_one_round_and_within_their_bound),
+      IN_A_WORLD(a_call_whose_maximum_went_with_the_previous_round_still_shows),
+      cmocka_unit_test(the_kernel_and_user_space_agree_on_buckets),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
