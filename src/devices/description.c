@@ -8,11 +8,12 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 #define PATIENCE (50 * MILLISECOND)
-#define LONGEST_JOB_WAIT SECOND
-#define LONGEST_WAIT (10 * SECOND)
+#define LONGEST_JOB_WAIT (5 * SECOND)
+#define LONGEST_WAIT (20 * SECOND)
+#define DEVICE_NODES "/dev/infiniband"
 
 struct entry {
   struct job job;
@@ -120,6 +121,24 @@ static bool lacks_ib_cm(const struct device *device) {
           text_starts_with(type, "1:"));
 }
 
+static int check_access(const struct sysfs_entry *entry, void *context) {
+  (void)context;
+  char path[PATH_SIZE];
+  text_format(path, sizeof(path), DEVICE_NODES "/%s", entry->name);
+  return text_starts_with(entry->name, "uverbs") &&
+                 access(path, R_OK | W_OK) != 0
+             ? -errno
+             : 0;
+}
+
+/* libibverbs does not pass on that it was refused a device node. */
+static int verbs_error(const struct device *device) {
+  uint64_t limits[LIMIT_COUNT];
+  int status = verbs_limits(device->name, limits);
+  int refusal = status != 0 ? sysfs_list(DEVICE_NODES, check_access, NULL) : 0;
+  return refusal == -EACCES || refusal == -EPERM ? refusal : status;
+}
+
 static void describe(struct job *job, struct tools *tools) {
   (void)tools;
   struct description *description = &((struct entry *)job)->found;
@@ -129,10 +148,10 @@ static void describe(struct job *job, struct tools *tools) {
     describe_node(&description->nodes[i], device, &device->nodes[i]);
   description->lacks_ib_cm = lacks_ib_cm(device);
 
-  uint64_t mtu, limits[LIMIT_COUNT];
+  uint64_t mtu;
   if (device->is_live &&
       !bank_value(&device->nodes[1].banks[BANK_LINK], "mtu", &mtu))
-    description->verbs_error = verbs_limits(device->name, limits);
+    description->verbs_error = verbs_error(device);
   description->is_read = true;
 }
 

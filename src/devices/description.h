@@ -30,8 +30,8 @@ struct description {
 
 struct descriptions;
 
-/* Reads every device after a round, and goes on without those that take over a
- * second. No round may follow. Returns NULL without memory. */
+/* Reads every device after a round, and goes on without those that take over
+ * five seconds. No round may follow. Returns NULL without memory. */
 struct descriptions *descriptions_read(const struct inventory *inventory);
 
 /* Of the inventory's slot with that index. */

@@ -12,6 +12,9 @@
 
 /* What the collector is told, so that it gives slow devices their time. */
 #define NOMINAL_INTERVAL (10 * SECOND)
+/* A verdict may drain a node, so a device that is merely slow gets its time. */
+#define PATIENCE (5 * SECOND)
+#define MOST_TRIES 3
 #define STOP_TIME (200 * MILLISECOND)
 
 static void add_finding(const struct finding *finding, void *context) {
@@ -34,20 +37,30 @@ static void update_finding(const struct finding *finding, void *context) {
     add_finding(finding, checkup);
 }
 
-/* The third round confirms what the second one suspects. */
-static void watch_devices(struct checkup *checkup, struct sentry *sentry,
-                          struct baseline *baseline, uint64_t duration) {
+/* Returns whether a job that was late has ended since. */
+static bool await_late_jobs(const struct inventory *inventory) {
+  bool has_ended = false;
+  for (size_t i = 0; i < inventory->count; i++) {
+    const struct slot *slot = inventory->slots[i];
+    if (slot->stalled_since == 0)
+      continue;
+    while (slot_is_busy(slot) && clock_now() < slot->stalled_since + PATIENCE)
+      clock_sleep_until(clock_now() + 10 * MILLISECOND);
+    has_ended |= !slot_is_busy(slot);
+  }
+  return has_ended;
+}
+
+static void look(struct checkup *checkup, struct sentry *sentry) {
   struct batch batch = {0};
-  for (int round = 0; round < 3; round++) {
-    if (round == 1)
-      clock_sleep_until(clock_now() + duration);
+  int tries = 0;
+  do {
     batch_clear(&batch);
     collector_round(checkup->collector, &batch);
     checkup->lacks_memory |=
         !sentry_round(sentry, checkup->inventory,
-                      &(struct finding_sink){update_finding, checkup}) ||
-        (round == 0 && !rises_mark(baseline, checkup->inventory));
-  }
+                      &(struct finding_sink){update_finding, checkup});
+  } while (++tries < MOST_TRIES && await_late_jobs(checkup->inventory));
   batch_free(&batch);
 }
 
@@ -120,7 +133,11 @@ static int examine(struct checkup *checkup, struct sentry *sentry,
                    struct baseline *baseline, const struct text_list *expected,
                    uint64_t duration) {
   const struct inventory *inventory = checkup->inventory;
-  watch_devices(checkup, sentry, baseline, duration);
+  look(checkup, sentry);
+  checkup->lacks_memory |= !rises_mark(baseline, inventory);
+  clock_sleep_until(clock_now() + duration);
+  look(checkup, sentry);
+  look(checkup, sentry); /* confirms what the last one suspects */
   if (inventory->list.state != JOB_IDLE)
     return -ETIMEDOUT;
   if (inventory->list_status != 0)

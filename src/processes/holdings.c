@@ -3,6 +3,7 @@
 #include "base/util.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* An implicit on-demand MR spans all addresses, and pins none of them. */
 #define LONGEST_REAL_MR (UINT64_C(1) << 57)
@@ -11,7 +12,7 @@ void holdings_clear(struct holdings *holdings) {
   owners_clear(&holdings->owners);
   holdings->kernel = holdings->unowned = (struct usage){0};
   holdings->known = ALL_OBJECT_BITS;
-  holdings->share_count = 0;
+  holdings->share_count = holdings->device_count = 0;
 }
 
 /* Where the owner of the object's context is noted; NULL if it has none. */
@@ -77,21 +78,25 @@ static void add_share(struct holdings *holdings, size_t first,
     holdings->known = 0;
     return;
   }
-  struct port_share *share = &holdings->shares[holdings->share_count++];
-  *share = (struct port_share){.port = port, .owner = owner, .qps = 1};
-  text_copy(share->device, sizeof(share->device), device->name);
+  holdings->shares[holdings->share_count++] =
+      (struct port_share){port, owner, 1};
 }
 
 void holdings_add(struct holdings *holdings, const struct device *device,
                   const struct objects lists[OBJECT_KINDS]) {
   if (array_reserve(&holdings->context_owners, &holdings->context_capacity,
-                    lists[OBJECT_CTX].count, sizeof(int)) != 0) {
+                    lists[OBJECT_CTX].count, sizeof(int)) != 0 ||
+      array_reserve(&holdings->devices, &holdings->device_capacity,
+                    holdings->device_count + 1,
+                    sizeof(*holdings->devices)) != 0) {
     holdings->known = 0;
     return;
   }
   find_context_owners(holdings, lists);
 
-  size_t first_share = holdings->share_count;
+  struct held_device *held = &holdings->devices[holdings->device_count++];
+  text_copy(held->name, sizeof(held->name), device->name);
+  held->first_share = holdings->share_count;
   for (size_t kind = 0; kind < OBJECT_KINDS; kind++)
     for (size_t i = 0; i < lists[kind].count; i++) {
       const struct object *object = &lists[kind].items[i];
@@ -105,13 +110,24 @@ void holdings_add(struct holdings *holdings, const struct device *device,
       if (object->bytes <= LONGEST_REAL_MR)
         usage->registered_bytes += object->bytes;
       if (kind == OBJECT_QP && owner >= 0)
-        add_share(holdings, first_share, device, object->port, (unsigned)owner);
+        add_share(holdings, held->first_share, device, object->port,
+                  (unsigned)owner);
     }
+  held->end_share = holdings->share_count;
   if (holdings->owners.failed)
     holdings->known = 0;
 }
 
+const struct held_device *holdings_device(const struct holdings *holdings,
+                                          const char *name) {
+  for (size_t i = 0; i < holdings->device_count; i++)
+    if (strcmp(holdings->devices[i].name, name) == 0)
+      return &holdings->devices[i];
+  return NULL;
+}
+
 void holdings_free(struct holdings *holdings) {
+  free(holdings->devices);
   owners_free(&holdings->owners);
   free(holdings->shares);
   free(holdings->context_owners);

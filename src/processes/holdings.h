@@ -8,10 +8,15 @@
 
 /* The QPs that one process has on one port. */
 struct port_share {
-  char device[NAME_SIZE];
   unsigned port;
   unsigned owner; /* its index */
   uint64_t qps;
+};
+
+/* A device whose objects were added, and its run of the shares. */
+struct held_device {
+  char name[NAME_SIZE];
+  size_t first_share, end_share;
 };
 
 /* Prepare `owners` as its header says, and zero the rest. */
@@ -22,6 +27,8 @@ struct holdings {
   unsigned known;       /* the OBJECT_BITs of the kinds whose sums are whole */
   struct port_share *shares;
   size_t share_count, share_capacity;
+  struct held_device *devices;
+  size_t device_count, device_capacity;
 
   int *context_owners;
   size_t context_capacity;
@@ -33,6 +40,10 @@ void holdings_clear(struct holdings *holdings);
  * Reads /proc. If memory runs out, nothing is `known` any more. */
 void holdings_add(struct holdings *holdings, const struct device *device,
                   const struct objects lists[OBJECT_KINDS]);
+
+/* NULL if no device of that name was added. */
+const struct held_device *holdings_device(const struct holdings *holdings,
+                                          const char *name);
 
 void holdings_free(struct holdings *holdings);
 

@@ -7,13 +7,15 @@
 #include <string.h>
 
 #define MOST_DUMPS 4
+#define FEWEST_IN_FULL_DATAGRAM 4
 
 struct dump {
   struct objects *objects;
   uint64_t next_id;  /* one more than the highest so far */
   uint64_t digest;   /* of all its ids */
   size_t earlier_at; /* the first earlier object that it has not passed */
-  bool has_begun;
+  size_t seen;
+  size_t in_datagram, most_in_datagram; /* the latest, and any before it */
 };
 
 static int add_gap(struct gaps *gaps, uint64_t first, uint64_t last) {
@@ -80,10 +82,15 @@ static int bridge(struct dump *dump, uint32_t last) {
 
 static int take(const struct object *object, bool resumed, void *context) {
   struct dump *dump = context;
-  int status = resumed && dump->has_begun && object->id > dump->next_id
+  int status = resumed && dump->seen > 0 && object->id > dump->next_id
                    ? bridge(dump, object->id - 1)
                    : 0;
-  dump->has_begun = true;
+  if (resumed) {
+    dump->most_in_datagram = MAX_OF(dump->most_in_datagram, dump->in_datagram);
+    dump->in_datagram = 0;
+  }
+  dump->in_datagram++;
+  dump->seen++;
   dump->next_id = MAX_OF(dump->next_id, (uint64_t)object->id + 1);
   dump->digest = dump->digest * UINT64_C(0x100000001b3) + object->id + 1;
   return status == 0 ? insert(dump->objects, object) : status;
@@ -116,6 +123,17 @@ static int narrow_gaps(struct objects *objects) {
   return 0;
 }
 
+/* A dump can end early, but only after a datagram that was full. Objects differ
+ * in size, so where that is in doubt, the counts decide. */
+static bool may_lack_tail(const struct dump *dump, uint64_t before,
+                          uint64_t after) {
+  size_t last = dump->in_datagram, full = dump->most_in_datagram;
+  if (last < FEWEST_IN_FULL_DATAGRAM || last < full * 3 / 4)
+    return false;
+  return (last >= full - full / 32 && last <= full + full / 32) ||
+         after < before || dump->seen < before;
+}
+
 static int dump_once(struct dump *dump, struct netlink *netlink,
                      uint32_t device, enum object_kind kind,
                      uint64_t counts[OBJECT_KINDS]) {
@@ -125,8 +143,7 @@ static int dump_once(struct dump *dump, struct netlink *netlink,
       restrack_dump(netlink, device, &(struct object_sink){kind, take, dump});
   if (status == 0)
     status = restrack_count(netlink, device, counts);
-  /* A list that shrank may have ended early. */
-  if (status == 0 && counts[kind] < before && dump->has_begun)
+  if (status == 0 && may_lack_tail(dump, before, counts[kind]))
     status = bridge(dump, UINT32_MAX);
   return status == 0 ? narrow_gaps(dump->objects) : status;
 }

@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define REST_PER_WORK 9
 /* A sweep this long is stuck rather than slow. */
@@ -139,15 +138,18 @@ int processes_on_port(struct processes *processes, const char *device,
   bool is_known = latest != NULL && (latest->known & OBJECT_BIT(OBJECT_QP)) &&
                   (processes->busy_since == 0 ||
                    clock_now() - processes->busy_since < STUCK_TIME);
+  const struct held_device *held =
+      is_known ? holdings_device(latest, device) : NULL;
   size_t count = 0;
-  for (size_t i = 0; is_known && i < latest->share_count; i++) {
+  for (size_t i = held != NULL ? held->first_share : 0;
+       held != NULL && i < held->end_share; i++) {
     const struct port_share *share = &latest->shares[i];
-    if (share->port == port && strcmp(share->device, device) == 0)
+    if (share->port == port)
       insert_sorted(list, size, count++, &latest->owners.items[share->owner],
                     share->qps);
   }
   pthread_mutex_unlock(&processes->lock);
-  return is_known ? (int)count : -1;
+  return held != NULL ? (int)count : -1;
 }
 
 void processes_collect(struct processes *processes, struct batch *batch) {

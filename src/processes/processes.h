@@ -36,8 +36,8 @@ struct port_process {
 /* The processes that had QPs on a port at the latest sweep, those with the most
  * first. `device` is the kernel's name for it. Fills in at most `size`, and
  * returns how many there are; or -1 if that is not known, because the sweep
- * failed, has not ended yet, or is stuck. A QP that has no port yet counts only
- * where the device has one selected port. */
+ * failed, has not ended yet, is stuck, or could not ask the device. A QP that
+ * has no port yet counts only where the device has one selected port. */
 int processes_on_port(struct processes *processes, const char *device,
                       unsigned port, struct port_process *list, size_t size);
 

@@ -141,13 +141,23 @@ static void add_source(struct sweep *sweep, struct source *source,
   uint64_t counts[OBJECT_KINDS];
   int status =
       restrack_count(&sweep->tools.netlink, source->device->index, counts);
+  bool lacks_clues = false;
   for (unsigned kind = 0; kind < OBJECT_KINDS; kind++) {
     sweep->lists[kind].count = 0;
-    if (*stop ||
-        !list_kind(sweep, source, (enum object_kind)kind, status, counts))
-      holdings->known &= ~OBJECT_BIT(kind);
+    if (!*stop &&
+        list_kind(sweep, source, (enum object_kind)kind, status, counts))
+      continue;
+    holdings->known &= ~OBJECT_BIT(kind);
+    lacks_clues |= counts[kind] != OBJECT_UNTRACKED &&
+                   source->retries[kind].failures < FAILURES_WORTH_LOGGING;
   }
+
+  const struct usage unowned = holdings->unowned;
   holdings_add(holdings, source->device, sweep->lists);
+  /* A list that is missing for once may have been the link to an owner. */
+  for (size_t kind = 0; lacks_clues && kind < OBJECT_KINDS; kind++)
+    if (holdings->unowned.objects[kind] > unowned.objects[kind])
+      holdings->known &= ~OBJECT_BIT(kind);
 }
 
 void sweep_run(struct sweep *sweep, struct holdings *holdings,

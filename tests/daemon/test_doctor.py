@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import RDMASTAT, rdmastat
+from harness import RDMASTAT, rdmastat, wait_for
 
 
 def doctor(root, *arguments):
@@ -169,6 +169,16 @@ def test_a_stalled_device_does_not_hide_the_others(tree, faulty):
     assert [(finding["instance"], finding["topic"]) for finding in report["findings"]] == [
         ("mlx5_0", "stall"), ("mlx5_1", "pcie")]
     assert process.returncode == 1
+
+
+def test_a_device_that_is_slow_for_once_has_not_stalled(tree, faulty):
+    state = tree.add("mlx5_0").port.path / "state"
+    faulty.delay(state, 1500)
+    with subprocess.Popen([RDMASTAT, "doctor", "--sysfs", faulty.path, "-i", "1ms"],
+                          stdout=subprocess.PIPE, text=True) as process:
+        wait_for(lambda: faulty.calls("read", state), "the slow read")
+        faulty.heal()
+        assert process.stdout.read().startswith("RDMA OK")
 
 
 def test_devices_that_should_be_there_are_critical(tree):

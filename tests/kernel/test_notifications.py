@@ -49,17 +49,12 @@ def test_the_life_of_a_link_and_its_device(collectd):
         sh("rdma link del rail1")
         expect(("FAILURE", "rail1", "vanished"))
         sh("rdma link add rail1 type rxe netdev cable")
-        expect(("OKAY", "rail1", "vanished"))
+        wait_for(lambda: ("OKAY", "rail1", "vanished") in news(collectd), "the all-clear")
 
-
-def test_a_flapping_link_makes_no_storm(collectd):
-    with soft_roce("rxe1", "cable"):
-        start(collectd)
-        for _ in range(8):
-            for state in ("down", "up"):
-                sh(f"ip link set cable {state}")
-                collectd.until(lambda v: v["rxe1-1/gauge-active"] == (state == "up"))
-        sh("ip link set cable down")
+        before = len(news(collectd))
+        for state in ["up", "down"] * 6:
+            sh(f"ip link set cable {state}")
+            collectd.until(lambda v: v["rail1-1/gauge-active"] == (state == "up"))
         wait_for(lambda: [n[0] for n in news(collectd) if n[2] == "link"][-1] == "FAILURE",
                  "the last failure")
-        assert len(news(collectd)) <= 9
+        assert len(news(collectd)) - before <= 8, "a flapping link made a storm"

@@ -124,6 +124,17 @@ def test_2000_qps_stay_exact_while_a_process_exits_in_the_middle_of_a_dump(colle
     assert collectd.messages("owners") == []
 
 
+def test_a_neighbour_that_never_rests_does_not_hide_a_leak(collectd, hold):
+    hold("churner", "churn 600")
+    leaker = hold("leaker")
+    start(collectd)
+    for regions in (1, 2, 3):
+        leaker.ask("mr 1000")
+        values = collectd.until(lambda v: v["process-leaker/gauge-res_mr"] == regions)
+        assert values["process-leaker/gauge-registered_bytes"] == regions * 1000
+        assert values["process-churner/gauge-res_mr"] > 0
+
+
 def test_a_name_keeps_its_slot_while_it_lives(collectd, hold):
     first = hold("first", "qp 1")
     start(collectd, "Limit 1")

@@ -1,11 +1,10 @@
 /* Holds RDMA objects on the first device, as lines on standard input ask:
  *
- *   qp N | cq N | pd N | srq N   make N of them
- *   mr BYTES                     register one region
- *   thread LINE                  do LINE in a thread, which then ends
- *   worker LINE                  the same in a thread of another name that
- * stays churn N                      keep replacing N small regions, oldest
- * first
+ *   qp N, cq N, pd N, srq N   make N of them
+ *   mr BYTES                  register one region
+ *   thread LINE               do LINE in a thread, which then ends
+ *   worker LINE               the same in a thread, named worker, that stays
+ *   churn N                   keep replacing N small regions, oldest first
  *
  * It starts with a context, a PD and a CQ, answers each line with "done", and
  * exits at the end of the input. Its argument becomes its name. */
