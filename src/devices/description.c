@@ -166,18 +166,24 @@ static bool prepare(struct entry *entry, const struct slot *slot) {
   return entry->found.nodes != NULL;
 }
 
+static void release(struct descriptions *all) {
+  for (size_t i = 0; i < all->count; i++)
+    free(all->entries[i].found.nodes);
+  free(all);
+}
+
 struct descriptions *descriptions_read(const struct inventory *inventory) {
   struct descriptions *all =
       calloc(1, sizeof(*all) + inventory->count * sizeof(struct entry));
   if (all == NULL)
     return NULL;
-  all->pool = pool_create(PATIENCE);
-  bool has_memory = all->pool != NULL;
+  bool has_memory = true;
   for (; has_memory && all->count < inventory->count; all->count++)
     has_memory =
         prepare(&all->entries[all->count], inventory->slots[all->count]);
-  if (!has_memory) {
-    descriptions_free(all, clock_now() + LONGEST_JOB_WAIT);
+  all->pool = has_memory ? pool_create(PATIENCE) : NULL;
+  if (all->pool == NULL) {
+    release(all);
     return NULL;
   }
 
@@ -199,10 +205,8 @@ const struct description *descriptions_at(const struct descriptions *all,
 bool descriptions_free(struct descriptions *all, uint64_t deadline) {
   if (all == NULL)
     return true;
-  if (all->pool != NULL && !pool_destroy(all->pool, deadline))
+  if (!pool_destroy(all->pool, deadline))
     return false;
-  for (size_t i = 0; i < all->count; i++)
-    free(all->entries[i].found.nodes);
-  free(all);
+  release(all);
   return true;
 }

@@ -11,7 +11,7 @@ def news(collectd):
 
 
 def start(collectd):
-    collectd.start('Collect "link" "events"', interval=0.25)
+    collectd.start('Collect "link" "events"', interval=0.2)
     collectd.until(lambda v: v["rxe1-1/gauge-active"] and "rxe1-1/total_events-link_downs" in v)
     collectd.whole_round()
 
@@ -52,9 +52,9 @@ def test_the_life_of_a_link_and_its_device(collectd):
         wait_for(lambda: ("OKAY", "rail1", "vanished") in news(collectd), "the all-clear")
 
         before = len(news(collectd))
-        for state in ["up", "down"] * 6:
+        for state in ["up", "down"] * 5:
             sh(f"ip link set cable {state}")
             collectd.until(lambda v: v["rail1-1/gauge-active"] == (state == "up"))
         wait_for(lambda: [n[0] for n in news(collectd) if n[2] == "link"][-1] == "FAILURE",
                  "the last failure")
-        assert len(news(collectd)) - before <= 8, "a flapping link made a storm"
+        assert len(news(collectd)) - before <= 7, "a flapping link made a storm"

@@ -101,7 +101,7 @@ def test_objects_belong_to_the_process_whichever_thread_made_them(collectd, hold
     collectd.until(lambda v: v["process-train_py/gauge-registered_bytes"] == 21384)
 
 
-def test_2000_qps_stay_exact_while_a_process_exits_in_the_middle_of_a_dump(collectd, hold, tmp_path):
+def test_2000_qps_stay_exact_when_a_process_exits_mid_dump(collectd, hold, tmp_path):
     # The leaver has the lower ids, so its exit moves the keeper's place in the kernel's list.
     leaver = hold("leaver", "qp 60")
     keeper = hold("keeper", "qp 2000", "mr 5000")
