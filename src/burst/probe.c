@@ -165,8 +165,13 @@ static bool check(struct probe *probe, struct tools *tools, uint64_t now) {
 bool probe_step(struct probe *probe, struct tools *tools, uint64_t now,
                 struct pace *pace) {
   const struct sampler_options *options = probe->options;
+  bool is_first = probe->check_due == 0;
   if (now >= probe->check_due && !check(probe, tools, now))
     return false;
+  /* Lets the other devices open too, so that all their polls begin together. */
+  pace->period = 0;
+  if (is_first)
+    return true;
 
   uint64_t took = 0;
   for (size_t i = 0; i < probe->outlet_count; i++) {

@@ -4,7 +4,7 @@
 #include "base/util.h"
 #include "burst/crew.h"
 #include "burst/probe.h"
-#include "devices/device.h"
+#include "devices/listing.h"
 
 #include <errno.h>
 #include <search.h>
@@ -76,6 +76,8 @@ static bool step_list(struct task *task, struct tools *tools, uint64_t now,
   if (device_list(sampler->options.devices, &self->listing) != 0)
     return true;
 
+  if (!self->has_listed)
+    listing_sort(&self->listing);
   for (size_t i = 0; i < self->listing.count; i++) {
     pthread_mutex_lock(&sampler->lock);
     struct probe_task *added = claim(sampler, self->listing.items[i].name);

@@ -12,38 +12,33 @@
 #include <unistd.h>
 
 #define HOUR (3600 * SECOND)
+#define START_TIME (10 * SECOND)
+#define START_STEP (20 * MILLISECOND)
+#define LACK_SIZE 256
 #define PROGRESS_PERIOD (100 * MILLISECOND)
 
 static const char help[] =
-    "Usage: rdmastat record --format csv|perfetto --output PATH --device NAME\n"
-    "                       [OPTION...]\n\n"
-    "Samples ports' counters at short intervals. Ctrl-C ends it early, and "
-    "leaves a\n"
-    "whole file. A summary goes to standard error.\n\n"
+    "Usage: rdmastat record --format csv|perfetto --output PATH\n"
+    "                       --device NAME [OPTION...]\n\n"
+    "Samples ports' counters at short intervals. Ctrl-C ends it early, and\n"
+    "leaves a whole file. A summary goes to standard error.\n\n"
     "Options:\n"
-    "      --format csv|perfetto  cumulative counters, or rates as Chrome "
-    "trace JSON\n"
-    "  -o, --output PATH          a file that does not exist, or - for "
-    "standard output\n"
-    "  -d, --device NAME          may be repeated\n"
-    "  -p, --port N               may be repeated (default 1)\n"
-    "  -i, --interval TIME        1us to 1h; a bare number is milliseconds "
-    "(default 1)\n"
-    "      --flat-out             never sleep, and report rounds per second\n"
-    "      --duration TIME        1us to 720h; a bare number is seconds "
-    "(default 10)\n"
-    "      --counter NAME         record this instead of the usual columns: "
-    "one of\n"
-    "                             them, an event, or any counter of the port; "
-    "may be\n"
-    "                             repeated\n"
-    "      --sysfs ROOT           read ROOT instead of /sys\n"
-    "  -h, --help                 print this text\n\n"
+    "      --format FORMAT  csv for cumulative counters, or perfetto for\n"
+    "                       rates as Chrome trace JSON\n"
+    "  -o, --output PATH    a file that does not exist, or - to stream\n"
+    "  -d, --device NAME    may be repeated\n"
+    "  -p, --port N         may be repeated (default 1)\n"
+    "  -i, --interval TIME  1us to 1h, in ms if it has no unit (default 1)\n"
+    "      --flat-out       never sleep, and report rounds per second\n"
+    "      --duration TIME  1us to 720h, in s if it has no unit (default 10)\n"
+    "      --counter NAME   record this instead of the usual columns: one of\n"
+    "                       them, an event, or any counter of the port; may\n"
+    "                       be repeated\n"
+    "      --sysfs ROOT     read ROOT instead of /sys\n"
+    "  -h, --help           print this text\n\n"
     "Examples:\n"
-    "  rdmastat record --format csv --output a.csv --device mlx5_0 --interval "
-    "100us\n"
-    "  rdmastat record --format perfetto -o a.json -d mlx5_0 -d mlx5_1 "
-    "--duration 1m\n"
+    "  rdmastat record --format csv -o a.csv -d mlx5_0 --interval 100us\n"
+    "  rdmastat record --format perfetto -o a.json -d mlx5_0 -d mlx5_1\n"
     "  rdmastat record --format csv -o - -d mlx5_0 --flat-out \\\n"
     "      --counter port_xmit_data --counter port_rcv_data\n";
 
@@ -149,39 +144,52 @@ static bool has_port(struct recorder *recorder, const char *device,
   return false;
 }
 
-/* Each of these returns false after saying what was asked for in vain. */
-static bool check_ports(const struct job *job, struct recorder *recorder) {
+/* Returns true, and says what in `text`, if something that was asked for is not
+ * there. */
+static bool find_lack(const struct job *job, struct recorder *recorder,
+                      char text[LACK_SIZE]) {
   const struct text_list *devices = &job->scope.devices;
   const struct text_list *ports = &job->scope.ports;
   for (size_t i = 0; i < devices->count; i++)
     if (!has_port(recorder, devices->items[i], NULL)) {
-      log_error("%s has no port %s%s, or does not answer", devices->items[i],
-                ports->items[0], ports->count > 1 ? " nor the others" : "");
-      return false;
+      text_format(text, LACK_SIZE, "%s has no port %s%s, or does not answer",
+                  devices->items[i], ports->items[0],
+                  ports->count > 1 ? " nor the others" : "");
+      return true;
     }
   for (size_t i = 0; i < ports->count; i++)
     if (!has_port(recorder, NULL, ports->items[i])) {
-      log_error("no selected device has port %s", ports->items[i]);
-      return false;
+      text_format(text, LACK_SIZE, "no selected device has port %s",
+                  ports->items[i]);
+      return true;
     }
-  return true;
-}
 
-static bool check_columns(const struct job *job, struct recorder *recorder) {
   uint64_t exists = 0;
   for (const struct recorded_port *port = recorder_ports(recorder);
-       port != NULL; port = port->next) {
+       port != NULL; port = port->next)
     exists |= port->exists;
-    if (port->exists == 0 && job->counters.count == 0)
-      log_warning("%s:%u has none of the usual counters.", port->device,
-                  port->number);
-  }
   for (size_t i = 0; i < job->counters.count; i++)
     if (!(exists >> i & 1)) {
-      log_error("no selected port has a counter '%s'", job->counters.items[i]);
-      return false;
+      text_format(text, LACK_SIZE, "no selected port has a counter '%s'",
+                  job->counters.items[i]);
+      return true;
     }
-  return exists != 0;
+  text_copy(text, LACK_SIZE, "no selected port has any of the usual counters");
+  return exists == 0;
+}
+
+/* Goes on as soon as everything is there, even if a first read then blocks. */
+static bool wait_for_ports(const struct job *job, struct recorder *recorder) {
+  char lack[LACK_SIZE];
+  uint64_t deadline = clock_now() + START_TIME;
+  for (bool is_final = false; !is_final;) {
+    is_final = recorder_wait_until_ready(recorder, clock_now() + START_STEP) ||
+               clock_now() >= deadline;
+    if (!find_lack(job, recorder, lack))
+      return true;
+  }
+  log_error("%s", lack);
+  return false;
 }
 
 static bool record(const struct job *job, struct recorder *recorder) {
@@ -230,8 +238,8 @@ static int run(int argc, char **argv) {
     if (status != 0)
       log_error("cannot start to sample: %s", error_text(status));
   }
-  bool succeeded = recorder != NULL && check_ports(&job, recorder) &&
-                   check_columns(&job, recorder) && record(&job, recorder);
+  bool succeeded = recorder != NULL && wait_for_ports(&job, recorder) &&
+                   record(&job, recorder);
   if (recorder == NULL || recorder_destroy(recorder)) {
     scope_free(&job.scope);
     text_list_free(&job.counters);

@@ -12,7 +12,6 @@
 #define QUEUE_SIZE ((size_t)512 * 1024)
 #define WRITE_PERIOD (50 * MILLISECOND)
 #define RESCAN SECOND
-#define START_TIME (5 * SECOND)
 #define STOP_TIME (500 * MILLISECOND)
 
 const char *const record_usual_columns[RECORD_USUAL_COLUMNS] = {
@@ -166,13 +165,15 @@ int recorder_start(const struct recording *recording,
       .rescan = RESCAN,
       .sink = {recorder, open_port, take_poll, close_port}};
   int status = sampler_start(&options, &recorder->sampler);
-  if (status != 0) {
+  if (status == 0)
+    *result = recorder;
+  else
     free_recorder(recorder);
-    return status;
-  }
-  sampler_wait_until_ready(recorder->sampler, clock_now() + START_TIME);
-  *result = recorder;
-  return 0;
+  return status;
+}
+
+bool recorder_wait_until_ready(struct recorder *recorder, uint64_t deadline) {
+  return sampler_wait_until_ready(recorder->sampler, deadline);
 }
 
 struct recorded_port *recorder_ports(struct recorder *recorder) {

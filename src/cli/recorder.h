@@ -74,10 +74,12 @@ struct recorder_progress {
   uint64_t rows;  /* written */
 };
 
-/* Starts to poll, and waits a few seconds at most for the devices to open.
- * Returns 0 or a negative errno. */
+/* Starts to poll. Returns 0 or a negative errno. */
 int recorder_start(const struct recording *recording,
                    struct recorder **recorder);
+
+/* Returns whether every device has been looked at by the deadline. */
+bool recorder_wait_until_ready(struct recorder *recorder, uint64_t deadline);
 
 /* The first of the ports found so far, or NULL. */
 struct recorded_port *recorder_ports(struct recorder *recorder);

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "cli/command.h"
-#include "devices/device.h"
+#include "devices/listing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,6 +63,8 @@ static void set_root(char root[ROOT_SIZE], const char *text) {
 void scope_take_option(struct scope *scope, int option, int argc, char **argv) {
   if (option == OPTION_SYSFS)
     set_root(scope->options.sysfs_root, optarg);
+  else if (option == 'd' && *optarg == '\0')
+    command_usage_error("a device's name cannot be empty");
   else if (option == 'd') /* split later, since a name may hold a space */
     take_list(&scope->devices, argc, argv, scope_add_once);
   else if (option == 'p')
@@ -80,24 +82,10 @@ void scope_refuse_rest(int argc, char **argv) {
     command_usage_error("unexpected argument '%s'", argv[optind]);
 }
 
-static bool is_listed(const struct device_listing *listing, const char *name) {
-  for (size_t i = 0; i < listing->count; i++)
-    if (strcmp(listing->items[i].name, name) == 0)
-      return true;
-  return false;
-}
-
-static int compare_listed(const void *a, const void *b) {
-  return strverscmp(((const struct listed_device *)a)->name,
-                    ((const struct listed_device *)b)->name);
-}
-
 static void report_missing(const struct scope *scope, const char *name,
                            struct device_listing *listing) {
   char names[256] = " none";
-  if (listing->count > 0)
-    qsort(listing->items, listing->count, sizeof(*listing->items),
-          compare_listed);
+  listing_sort(listing);
   for (size_t i = 0, used = 0; i < listing->count; i++) {
     bool fits = used + NAME_SIZE + sizeof(" ...") < sizeof(names);
     text_format(names + used, sizeof(names) - used, " %s",
@@ -115,12 +103,12 @@ static bool resolve_devices(struct scope *scope,
   struct text_list given = scope->devices;
   scope->devices = (struct text_list){0};
   for (size_t i = 0; i < given.count; i++)
-    (is_listed(listing, given.items[i]) ? scope_add_once : add_split)(
+    (listing_has(listing, given.items[i]) ? scope_add_once : add_split)(
         &scope->devices, given.items[i]);
   text_list_free(&given);
 
   for (size_t i = 0; i < scope->devices.count; i++)
-    if (!is_listed(listing, scope->devices.items[i])) {
+    if (!listing_has(listing, scope->devices.items[i])) {
       report_missing(scope, scope->devices.items[i], listing);
       return false;
     }

@@ -1,0 +1,75 @@
+"""What rdmastat's commands have in common."""
+import re
+import signal
+
+import pytest
+
+from harness import ROOT, rdmastat
+from harness.command import running
+
+COMMANDS = ["show", "cm", "record", "top"]
+RECORD = ["record", "--format", "csv", "--output", "-", "--device", "mlx5_0"]
+STREAMS = [["show", "-i", "1ms"], ["cm", "-i", "1ms"], [*RECORD, "--duration", "1h"]]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_help_and_the_manual_have_every_option(command):
+    source = (ROOT / f"src/cli/{command}.c").read_text()
+    options = re.findall(r'\{"([\w-]+)", (?:no|required)_argument', source)
+    text = rdmastat(command, "--help").stdout
+    manual = (ROOT / "docs/rdmastat.md").read_text()
+    assert "sysfs" in options
+    assert [name for name in options if f"--{name}" not in text or f"--{name}" not in manual] == []
+    assert "rdmastat" in text.split("Examples:")[1]
+    assert max(map(len, text.splitlines())) <= 80
+    assert f"\n  {command} " in rdmastat("--help").stdout
+
+
+@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)])
+def test_version(command):
+    assert re.fullmatch(r"rdmastat \d+\.\d+\.\d+\n", rdmastat(*command, "--version").stdout)
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    (["bogus"], "bogus"), (["show", "--bogus"], "--bogus"), (["show", "stray"], "stray"),
+    (["show", "-i"], "-i"), (["show", "-i", "0"], "--interval"), (["show", "-e", "("], "'('"),
+    (["show", "-p", "one"], "one"), (["show", "--sysfs", ""], "--sysfs"),
+    (["show", "--sysfs", "/" + "x" * 600], "--sysfs"), (["cm", "-c", "0"], "--count"),
+    (["cm", "-i", "5 parsecs"], "parsecs"), (["cm", "-s", " "], "empty"), (["top"], "terminal"),
+    (["top", "-i", "1ms"], "--interval")])
+def test_a_usage_error_exits_with_2_and_names_its_cause(arguments, cause):
+    result = rdmastat(*arguments, check=False)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert cause in result.stderr and "--help" in result.stderr
+
+
+@pytest.mark.parametrize("arguments", STREAMS)
+def test_a_missing_root_device_or_port_is_named(tree, arguments):
+    tree.add("mlx5_0")
+    for more, cause in [(["--sysfs", tree.path / "nowhere"], "nowhere"),
+                        (["--sysfs", tree, "-d", "mlx5_9"], "'mlx5_9'"),
+                        (["--sysfs", tree, "-p", "7"], "port 7")]:
+        result = rdmastat(*arguments, *more, check=False)
+        assert (result.returncode, result.stdout) == (1, "")
+        assert cause in result.stderr
+
+
+@pytest.mark.parametrize("arguments", STREAMS)
+def test_a_closed_pipe_ends_it_quietly(tree, arguments):
+    tree.add("mlx5_0")
+    with running(*arguments, "--sysfs", tree) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert process.stderr.read() == ""
+        assert process.wait() == -signal.SIGPIPE
+
+
+@pytest.mark.parametrize("arguments", STREAMS)
+def test_ctrl_c_ends_it_after_a_whole_line(tree, arguments):
+    tree.add("mlx5_0")
+    with running(*arguments, "--sysfs", tree) as process:
+        process.stdout.readline()
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.stdout.read()[-1:] in ("", "\n")
+        assert process.wait() == 0
