@@ -1,6 +1,6 @@
 #include "processes/holdings.h"
 
-#include "base/util.h"
+#include "kernel/sysfs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -60,12 +60,8 @@ static bool is_selected(const struct device *device, uint32_t port) {
 }
 
 /* The shares of this device begin at `first`. */
-static void add_share(struct holdings *holdings, size_t first,
-                      const struct device *device, unsigned port,
+static void add_share(struct holdings *holdings, size_t first, unsigned port,
                       unsigned owner) {
-  /* A new QP has no port yet, but here it can get no other. */
-  if (port == 0 && device->node_count == 2)
-    port = device->nodes[1].port;
   for (size_t i = holdings->share_count; i-- > first;)
     if (holdings->shares[i].owner == owner &&
         holdings->shares[i].port == port) {
@@ -94,6 +90,8 @@ void holdings_add(struct holdings *holdings, const struct device *device,
   }
   find_context_owners(holdings, lists);
 
+  /* A new QP has no port yet, but on such a device it can get no other. */
+  bool has_one_port = !sysfs_has(device->nodes[0].path, "ports/2");
   struct held_device *held = &holdings->devices[holdings->device_count++];
   text_copy(held->name, sizeof(held->name), device->name);
   held->first_share = holdings->share_count;
@@ -110,7 +108,7 @@ void holdings_add(struct holdings *holdings, const struct device *device,
       if (object->bytes <= LONGEST_REAL_MR)
         usage->registered_bytes += object->bytes;
       if (kind == OBJECT_QP && owner >= 0)
-        add_share(holdings, held->first_share, device, object->port,
+        add_share(holdings, held->first_share, has_one_port ? 1 : object->port,
                   (unsigned)owner);
     }
   held->end_share = holdings->share_count;

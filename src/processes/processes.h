@@ -37,7 +37,7 @@ struct port_process {
  * first. `device` is the kernel's name for it. Fills in at most `size`, and
  * returns how many there are; or -1 if that is not known, because the sweep
  * failed, has not ended yet, is stuck, or could not ask the device. A QP that
- * has no port yet counts only where the device has one selected port. */
+ * has no port yet counts only where the device has one port. */
 int processes_on_port(struct processes *processes, const char *device,
                       unsigned port, struct port_process *list, size_t size);
 

@@ -48,7 +48,7 @@ TEST(lookalikes_are_no_jobs) {
       "0::/system.slice/podman.service",
       "0::/machine.slice/libpod-" STATIC_POD ".scope",
       "0::/kubepods/pod" DASHED "0",
-      "0::/kubepods/pod--------" STATIC_POD,
+      ("0::/kubepods/pod--------" STATIC_POD),
   };
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     char id[JOB_ID_SIZE] = "stale";
