@@ -3,31 +3,33 @@
 #include "base/util.h"
 #include "series/plan.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The events are errors, and so are these standard counters, which no event
- * covers. */
+/* Errors of the link, which no event covers. */
 static const char *const link_errors[] = {
     "symbol_error",
     "link_error_recovery",
-    "port_rcv_errors",
-    "port_rcv_remote_physical_errors",
-    "port_rcv_switch_relay_errors",
-    "port_rcv_constraint_errors",
-    "port_xmit_constraint_errors",
+    "port_*_errors",
     "local_link_integrity_errors",
     "excessive_buffer_overrun_errors",
     "VL15_dropped",
     "hw_rx_icrc_encapsulated",
+    "eth_*rx_crc_errors*",
+    "eth_rx_fcs_err_frames",
 };
 
 static bool is_error(const struct sample *sample) {
+  /* Congestion control at work is normal on a busy fabric. */
+  if (sample->type == TYPE_TOTAL_EVENTS)
+    return !text_starts_with(sample->name, "cnp_") &&
+           !text_starts_with(sample->name, "ecn_");
   for (size_t i = 0; i < COUNT_OF(link_errors); i++)
-    if (strcmp(sample->name, link_errors[i]) == 0)
+    if (fnmatch(link_errors[i], sample->name, 0) == 0)
       return true;
-  return sample->type == TYPE_TOTAL_EVENTS;
+  return false;
 }
 
 /* It is nearly always at `hint`. */

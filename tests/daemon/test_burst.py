@@ -1,10 +1,12 @@
 """<Burst> in the real daemon. A busy machine can lower a peak, but nothing may raise it."""
+import itertools
 import signal
 import time
 
 import pytest
 
-from harness import run, wait_for
+from harness import PROGRAMS, run, wait_for
+from harness.daemon import Collectd
 from harness.traffic import flow
 
 FAST = "<Burst>\nSampleInterval 0.001\n</Burst>"
@@ -222,6 +224,20 @@ def test_counters_that_appear_after_their_device_are_found(collectd, tree):
     for name in ("rx_bytes", "tx_bytes"):
         device.port.write(f"hw_counters/{name}", 5)
     collectd.until(lambda v: v["efa_0-1/gauge-tx_peak_bits_per_second"] == 0)
+
+
+def test_sampling_recovers_from_any_failed_allocation_or_open(tree, tmp_path):
+    tree.add("rxe0", "rxe")
+    for site in itertools.count():
+        with Collectd(tmp_path / str(site)) as collectd:
+            collectd.start('Collect "pcie"\n' + FAST, sysfs=tree, interval=0.03, env={
+                "LD_PRELOAD": str(PROGRAMS / "fail_site.so"), "FAIL_SITE": str(site),
+                "FAIL_IN": "rdma-burst, "})  # with a space, the list may name threads
+            collectd.until(lambda v: v["rxe0-1/gauge-rx_peak_packets_per_second"] == 0)
+            assert collectd.stop() == 0
+        if "fail_site: failed" not in collectd.log:
+            break
+    assert site > 15
 
 
 def test_the_counter_filter_applies(collectd, tree):

@@ -1,10 +1,13 @@
 """What rdmastat's commands have in common."""
+import itertools
+import json
+import os
 import re
 import signal
 
 import pytest
 
-from harness import ROOT, rdmastat
+from harness import PROGRAMS, ROOT, rdmastat
 from harness.command import running
 
 COMMANDS = ["show", "cm", "record", "top"]
@@ -73,3 +76,20 @@ def test_ctrl_c_ends_it_after_a_whole_line(tree, arguments):
         process.send_signal(signal.SIGINT)
         assert process.stdout.read()[-1:] in ("", "\n")
         assert process.wait() == 0
+
+
+@pytest.mark.parametrize("arguments", [
+    ["show", "--json", "-e", "if_"], ["cm", "-c", "1", "-s", "req"],
+    ["record", "--format", "perfetto", "--output", "-", "--duration", "1ms"]])
+def test_a_failed_allocation_or_open_is_survived_or_explained(tree, arguments):
+    tree.add("rxe0", "rxe")
+    for site in itertools.count():
+        result = rdmastat(*arguments, "--sysfs", tree, "-d", "rxe0", check=False, env={
+            **os.environ, "LD_PRELOAD": str(PROGRAMS / "fail_site.so"), "FAIL_SITE": str(site),
+            "FAIL_IN": "program,libjson-c.so.5"})
+        assert result.returncode == 0 or result.returncode > 0 and "rdmastat: " in result.stderr
+        if result.stdout and arguments[0] != "cm":
+            assert json.loads(result.stdout)
+        if "fail_site: failed" not in result.stderr:
+            break
+    assert site > 15

@@ -37,6 +37,7 @@ def test_the_table_shows_state_load_packets_history_and_errors(tree, tmp_path):
         assert "2 ports, 1 active" in screen and "rising" not in screen
         assert COLOUR.search(terminal.screen(colours=True))
 
+        busy.write("hw_counters/np_cnp_sent", 99)
         busy.write("counters/symbol_error", 3)
         busy.write("hw_counters/roce_adp_retrans", 12)
         terminal.until("\n  rising: symbol_error +3, retransmits +12\n")

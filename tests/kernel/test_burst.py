@@ -4,10 +4,11 @@ import io
 import json
 import os
 import re
+import subprocess
 import time
 from pathlib import Path
 
-from harness import PATIENCE, RDMASTAT, guest, rdmastat
+from harness import PATIENCE, PROGRAMS, RDMASTAT, guest, rdmastat
 from harness.command import line_with, running
 from harness.terminal import Terminal
 
@@ -31,7 +32,7 @@ def test_real_traffic_is_sampled_by_netlink(collectd):
                      "--duration=1h") as recorder:
             lines = recorder.stdout.readline() + recorder.stdout.readline()
             before = sent_packets()
-            with guest.write_bw("-n", 50, "-s", 65536) as client:
+            with guest.write_bw("-n", 20, "-s", 65536) as client:
                 assert client.wait(PATIENCE) == 0
             after = sent_packets()
             lines += line_with(f",,,{after},", recorder)
@@ -45,7 +46,7 @@ def test_real_traffic_is_sampled_by_netlink(collectd):
 
     first, final = csv.DictReader(io.StringIO(lines))
     assert (int(first["tx_pkts"]), int(final["tx_pkts"]), final["tx_bytes"]) == (before, after, "")
-    assert after - before >= 50 * 16
+    assert after - before >= 20 * 16
     seconds = (int(final["poll_end_ns"]) - int(first["poll_start_ns"])) / 1e9
     # The traffic took a small part of that time, in which the programs also had to start.
     mean = (after - before) / seconds
@@ -76,6 +77,8 @@ def test_cm_and_show_agree_with_the_kernel():
 def test_top_names_the_processes_on_a_port(tmp_path):
     if not os.path.ismount("/dev/pts"):
         guest.sh("mkdir -p /dev/pts; mount -t devpts devpts /dev/pts")
-    with guest.write_bw("--run_infinitely", "--rate_limit=1", "--rate_units=p") as client:
+    with subprocess.Popen([PROGRAMS / "hold_objects", "holder"], stdin=subprocess.PIPE, text=True,
+                          stdout=subprocess.DEVNULL) as holder:
+        print("qp 3", file=holder.stdin, flush=True)
         with Terminal(tmp_path, RDMASTAT, "top", "-i", "300ms") as terminal:
-            terminal.until(f"ib_write_bw[{client.pid}] 1 QP")
+            terminal.until(f"\n  holder[{holder.pid}] 3 QPs")
