@@ -79,15 +79,20 @@ static bool refuse(const struct run *run, const char *cause) {
   return false;
 }
 
+/* A loss at the start of a stream comes without a count. */
+static void warn_of_loss(uint64_t count, const char *what) {
+  if (count > 0)
+    log_warning("the tracer lost %s (at least %" PRIu64
+                "): calls are missing, and files may be misnamed. Record with "
+                "larger buffers: lttng enable-channel --subbuf-size",
+                what, count);
+}
+
 /* Says what the trace lacks. Returns false if that leaves nothing to show. */
 static bool judge(const struct run *run) {
   const struct replay_counts *counts = &run->replay.counts;
-  if (counts->lost_events > 0 || counts->lost_packets > 0)
-    log_warning("the tracer lost %" PRIu64 " events and %" PRIu64
-                " packets: calls are missing, and files may be misnamed. "
-                "Record with larger buffers (lttng enable-channel "
-                "--subbuf-size)",
-                counts->lost_events, counts->lost_packets);
+  warn_of_loss(counts->lost_events, "events");
+  warn_of_loss(counts->lost_packets, "whole packets of events");
   if (counts->call_events == 0)
     return refuse(run, "it has no system calls. Record them with: lttng "
                        "enable-event --kernel --syscall --all");

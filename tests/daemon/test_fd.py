@@ -229,6 +229,14 @@ def test_memory_does_not_follow_events(tmp_path):
     assert peak_kib(10_000) - peak_kib(5000) < 2000, "the names alone would be 10,000 KiB"
 
 
+def test_a_loss_in_the_first_packet_is_reported(files):
+    assert rdmastat("fd", "-q", files).stderr == ""
+    with open(files / "kernel" / "ch_1", "r+b") as stream:
+        stream.seek(72)  # events_discarded, by the trace's metadata
+        stream.write(b"\5")
+    assert "lost events" in rdmastat("fd", "-q", files).stderr
+
+
 def cut(name, size):
     return lambda trace: os.truncate(trace / "kernel" / name, size)
 

@@ -168,7 +168,8 @@ def test_lost_events_are_reported_and_no_call_is_pieced_together(modern):
     modern.end_packet().call("write", 1, fd=3).switch(10).leave("read", 5).read(3).end_packet()
     modern.sequence += 2
     result = rdmastat("fd", modern.switch(10).save())
-    assert "lost 42 events and 2 packets" in result.stderr
+    assert "lost events (at least 42)" in result.stderr
+    assert "lost whole packets of events (at least 2)" in result.stderr
     assert "1 calls are left out" in result.stderr
     assert [line.split()[4:6] for line in result.stdout.splitlines()] == [
         ["openat", "3"], ["read", "1"]]

@@ -179,12 +179,10 @@ def survives_failure(folder, workload, watched, site):
         return "fail_site: failed" in collectd.log
 
 
-# Every site in libbpf takes a minute: set FAIL_STEP=1 for that.
-@pytest.mark.parametrize("watched, step", [
-    ("libltdl.so.7", 1), ("rdma syscalls", int(os.environ.get("FAIL_STEP", 13)))])
-def test_collectd_survives_a_failed_allocation_or_open(workload, tmp_path, watched, step):
+@pytest.mark.parametrize("watched", ["libltdl.so.7", "rdma syscalls"])
+def test_collectd_survives_a_failed_allocation_or_open(workload, tmp_path, watched):
     site = 0
     with workload.waiting():
         while survives_failure(tmp_path / str(site), workload, watched, site):
-            site += step
-    assert site > 3 * step
+            site += 1
+    assert site > 10

@@ -279,6 +279,9 @@ static struct probe *probe_open(const struct probe_request *request,
               "the kernel does not permit BPF tracing. collectd needs the "
               "capabilities CAP_BPF and CAP_PERFMON, on a kernel that is not "
               "locked down");
+  else if (status == -ENOMEM || status == -EMFILE || status == -ENFILE)
+    text_format(error, error_size, "cannot load the BPF program: %s",
+                error_text(status));
   else if (status != 0)
     text_format(error, error_size,
                 "cannot load the BPF program, which needs Linux 5.11 or later: "
