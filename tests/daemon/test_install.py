@@ -92,7 +92,7 @@ def test_the_drop_ins_suggestions_are_valid(tree, tmp_path):
 
 def test_the_manual_of_rdmastat_has_every_command_and_option(root):
     sections = manual(root / "usr/share/man/man1/rdmastat.1").split("\n   rdmastat ")[1:]
-    assert [section.split()[0] for section in sections] == commands()
+    assert [section.split()[0].strip("[]") for section in sections] == commands()
     for command, section in zip(commands(), sections):
         assert set(re.findall(r"--[\w-]+", section)) >= options_of(command)
 
