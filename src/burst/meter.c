@@ -8,8 +8,11 @@
 /* A window this many times its blur reads at most a tenth too low. */
 #define WINDOW_BLURS 10
 
-static double slope(const struct anchor *from, const struct anchor *to) {
-  return (to->total - from->total) / (double)MAX_OF(to->time - from->time, 1);
+/* Whether the way from `a` to `c` through `b` bends upwards. */
+static bool is_convex(const struct anchor *a, const struct anchor *b,
+                      const struct anchor *c) {
+  return (b->total - a->total) * (double)(c->time - b->time) <
+         (c->total - b->total) * (double)(b->time - a->time);
 }
 
 static void drop_oldest(struct meter *meter, size_t count) {
@@ -25,8 +28,8 @@ static void add_anchor(struct meter *meter, struct anchor anchor) {
    * run that includes it starts that early. */
   for (; count > 0 && anchors[count - 1].time >= anchor.time; count--)
     anchor.total = anchors[count - 1].total;
-  while (count > 1 && slope(&anchors[count - 2], &anchors[count - 1]) >=
-                          slope(&anchors[count - 1], &anchor))
+  while (count > 1 &&
+         !is_convex(&anchors[count - 2], &anchors[count - 1], &anchor))
     count--;
   meter->anchor_count = count;
   if (count == METER_ANCHORS)
@@ -39,18 +42,17 @@ static void raise_peak(struct meter *meter, const struct step *step) {
   meter->total += (double)step->amount;
 
   struct anchor end = {step->to, meter->total};
-  double best = slope(&meter->anchors[0], &end);
-  size_t at = 0;
-  for (; at + 1 < meter->anchor_count; at++) {
-    double next = slope(&meter->anchors[at + 1], &end);
-    if (next < best)
-      break;
-    best = next;
-  }
+  const struct anchor *anchors = meter->anchors;
+  size_t best = 0;
+  while (best + 1 < meter->anchor_count &&
+         is_convex(&anchors[best], &anchors[best + 1], &end))
+    best++;
+  double rate = (end.total - anchors[best].total) * SECOND /
+                (double)MAX_OF(end.time - anchors[best].time, 1);
+  meter->peak = MAX_OF(meter->peak, rate);
   /* A later run from an anchor before the best one cannot beat this run. */
-  if (at > 0)
-    drop_oldest(meter, at);
-  meter->peak = MAX_OF(meter->peak, best * SECOND);
+  if (best > 0)
+    drop_oldest(meter, best);
 }
 
 static void count_rate(struct meter *meter, uint64_t rate, uint64_t until) {

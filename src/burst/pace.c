@@ -17,10 +17,15 @@ uint64_t pace_next(const struct pace *pace, uint64_t start, uint64_t end,
     return end;
   double needed =
       MIN_OF((double)pace->cost / share, (double)PACE_LONGEST_PERIOD);
-  uint64_t first = (start - pace->epoch) / pace->period;
-  uint64_t affordable = first + (uint64_t)needed / pace->period + 1;
-  uint64_t ahead = (end - pace->epoch) / pace->period + 1;
-  return pace->epoch + MAX_OF(affordable, ahead) * pace->period;
+  uint64_t next = (end - pace->epoch) / pace->period + 1;
+  if (needed >= (double)pace->period) {
+    uint64_t wait = (uint64_t)needed / pace->period + 1;
+    next = MAX_OF(next, (start - pace->epoch) / pace->period + wait);
+    /* Long waits end on a coarser grid, so that devices share wake-ups. */
+    uint64_t stride = UINT64_C(1) << (63 - __builtin_clzll(wait / 8 | 1));
+    next = (next + stride - 1) / stride * stride;
+  }
+  return pace->epoch + next * pace->period;
 }
 
 void division_add(struct division *division, const struct pace *pace) {

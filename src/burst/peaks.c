@@ -31,10 +31,9 @@ struct port {
   TAILQ_ENTRY(port) link;
   struct peaks *peaks;
   char instance[NAME_SIZE];
-  uint64_t opened;
 
   pthread_mutex_t lock; /* of what follows */
-  uint64_t since;       /* the last round */
+  uint64_t since;       /* it was opened, or last reported */
   uint64_t polls;       /* that gave a value */
   uint64_t lag;
   struct meter meters[COLUMNS];
@@ -63,7 +62,7 @@ static bool open_port(void *context, const struct device *device,
     return false;
   port->peaks = peaks;
   text_copy(port->instance, sizeof(port->instance), node->instance);
-  port->opened = port->since = clock_now();
+  port->since = clock_now();
   pthread_mutex_init(&port->lock, NULL);
   pthread_mutex_lock(&peaks->lock);
   TAILQ_INSERT_TAIL(&peaks->ports, port, link);
@@ -129,7 +128,7 @@ int peaks_start(const struct peaks_options *options,
 static void collect_port(struct port *port, struct batch *batch) {
   uint64_t now = clock_now(), shortest = 0;
   /* A glimpse says little about a whole interval, so it joins the next one. */
-  if (now - port->opened < port->peaks->interval / 2)
+  if (now - port->since < port->peaks->interval / 2)
     return;
 
   for (size_t i = 0; i < COLUMNS; i++) {

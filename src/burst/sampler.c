@@ -56,9 +56,10 @@ static struct probe_task *claim(struct sampler *sampler, const char *name) {
   struct probe_task *task = malloc(sizeof(*task));
   if (task == NULL)
     return NULL;
-  *task = (struct probe_task){.task = {step_probe, finish_probe},
-                              .sampler = sampler,
-                              .probe.options = &sampler->options};
+  *task =
+      (struct probe_task){.task = {.step = step_probe, .finish = finish_probe},
+                          .sampler = sampler,
+                          .probe.options = &sampler->options};
   text_copy(task->probe.name, sizeof(task->probe.name), name);
   if (tsearch(task->probe.name, &sampler->names, compare_names) != NULL)
     return task;
@@ -109,8 +110,8 @@ int sampler_start(const struct sampler_options *options,
   }
   sampler->options = *options;
   pthread_mutex_init(&sampler->lock, NULL);
-  *list =
-      (struct list_task){.task = {step_list, finish_list}, .sampler = sampler};
+  *list = (struct list_task){.task = {.step = step_list, .finish = finish_list},
+                             .sampler = sampler};
   crew_add(sampler->crew, &list->task);
 
   int status = crew_start(sampler->crew);

@@ -68,7 +68,8 @@ static struct {
          .lists_processes = true,
          .lock = PTHREAD_MUTEX_INITIALIZER,
          .message_lock = PTHREAD_MUTEX_INITIALIZER,
-         .trace = {&top.watch.scope.options, 10 * MILLISECOND}};
+         .trace = {.devices = &top.watch.scope.options,
+                   .interval = 10 * MILLISECOND}};
 
 static void parse_arguments(int argc, char **argv) {
   enum { RECORD_INTERVAL = OPTION_SYSFS + 1, NO_PROCESSES };

@@ -112,11 +112,11 @@ def test_false_zeros_and_resets_make_no_peak(collectd, tree, faulty):
     script = [0, 0, 0] + [big + n if n % 10 < 7 else 0 for n in range(40)] + [5, 5, 6, 7, 8]
     faulty.script(port.path / "counters/port_xmit_data", script)
     collectd.start('Collect "link"\n' + FAST, sysfs=faulty)
-    seen = []
-    while len(faulty.calls("read", port.path / "counters/port_xmit_data")) < len(script) + 5:
-        seen.append(collectd.take_round().get(TX_PEAK, 0))
-    while (peak := collectd.take_round().get(TX_PEAK)) != 0:
-        seen.append(peak or 0)
+    wait_for(lambda: len(faulty.calls("read", port.path / "counters/port_xmit_data"))
+             > len(script) + 2, "the script's end")
+    done, seen = time.time(), []
+    while (values := collectd.take_round()).time < done or values.get(TX_PEAK) != 0:
+        seen.append(values.get(TX_PEAK, 0))
     assert 0 < max(seen) < 32 * 1e5
 
 
@@ -161,10 +161,7 @@ def test_slow_reads_slow_the_sampler_down(collectd, tree, faulty):
     collectd.start('Collect "link"\n' + FAST, sysfs=faulty, interval=0.5)
     rate = "mlx5_0-1/gauge-burst_samples_per_second"
     # Four reads of 2 ms in a tenth of the time are 12.5 samples a second.
-    collectd.until(lambda v: v[rate] < 15)
-    values = collectd.until(lambda v: rate in v)
-    assert values[rate] < 20
-    assert values["mlx5_0-1/gauge-burst_window_us"] > 100000
+    collectd.until(lambda v: v[rate] < 15 and v["mlx5_0-1/gauge-burst_window_us"] > 130000)
 
 
 def test_a_stalled_device_stalls_no_other_and_comes_back(collectd, tree, faulty):
