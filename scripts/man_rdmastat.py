@@ -50,8 +50,8 @@ def page(program: Path, date: str) -> Iterator[str]:
     yield from (".SH SYNOPSIS", escape(usage), ".SH DESCRIPTION", *render(overview))
     yield ".SH COMMANDS"
     for line in overview.split("Commands:\n")[1].split("\n\n")[0].splitlines():
-        usage, text = ask("help", line.split()[0]).removeprefix("Usage: ").split("\n", 1)
-        yield from (f'.SS "{escape(usage)}"', *render(text))
+        usage, text = ask("help", line.split()[0]).removeprefix("Usage: ").split("\n\n", 1)
+        yield from (f'.SS "{escape(" ".join(usage.split()))}"', *render(text))
     yield from (".SH SEE ALSO", ".BR collectd\\-rdma (5),", ".BR rdma (8)")
 
 

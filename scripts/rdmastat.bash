@@ -25,9 +25,9 @@ _rdmastat() {
     if [[ $previous =~ ^--?[a-zA-Z_-]+$ ]]; then
       argument=$(sed -nE "s/^(.*, )?$previous(, [^ ]+)? ([A-Z][^ ]*).*/\3/p" <<<"$options")
     fi
-    case $argument in
-    FILE | DIR | PATH) compopt -o default 2>/dev/null ;;
-    DEV*) words=$(command ls /sys/class/infiniband 2>/dev/null) ;;
+    case ${argument:+$previous $argument} in
+    *\ DIR | *\ PATH | *\ ROOT) compopt -o default 2>/dev/null ;;
+    -d\ NAME* | --device*) words=$(command ls /sys/class/infiniband 2>/dev/null) ;;
     ?*) ;;
     *)
       if [[ $current == -* ]]; then
