@@ -18,7 +18,7 @@ COLLECTD_CFLAGS ?= -DHAVE_CONFIG_H -isystem /usr/include/collectd \
 
 # Debian packages that `make deps` installs. Each file in mk/ adds its own.
 PACKAGES := build-essential pkgconf collectd-core collectd-dev libmnl-dev \
-	libibverbs-dev libltdl-dev libncurses-dev libjson-c-dev
+	libibverbs-dev libltdl-dev libncurses-dev libjson-c-dev uthash-dev
 
 OWN_CFLAGS = -std=c11 -D_GNU_SOURCE -Isrc -pthread -fPIC -fvisibility=hidden \
 	-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes $(WERROR) \
@@ -59,8 +59,14 @@ $(BUILD)/rdmastat: $(call objects,$(CLI_SOURCES)) $(CORE)
 include $(sort $(wildcard mk/*.mk))
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
+# The demo has no use for the servers that the pipeline tests start.
+TEST_SERVERS := influxdb prometheus graphite-carbon
+ifeq ($(sort $(MAKECMDGOALS)),demo deps)
+UNNEEDED := $(TEST_SERVERS)
+endif
 deps:
-	@scripts/install-packages $(sort $(PACKAGES))
+	@NOT_AT_BOOT='$(TEST_SERVERS)' scripts/install-packages \
+		$(filter-out $(UNNEEDED),$(sort $(PACKAGES)))
 
 clean:
 	rm -rf $(BUILD)

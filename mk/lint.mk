@@ -3,7 +3,7 @@
 PACKAGES += git clang clang-format clang-tidy flake8 shellcheck
 
 FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard))
-SHELL_SCRIPTS = $(shell grep -lIE '^#!.*\b(ba)?sh$$' $(FILES))
+SHELL_SCRIPTS = $(shell awk 'FNR == 1 { if (/^..\/.*[\/ ](ba)?sh$$/) print FILENAME; nextfile }' $(FILES))
 TIDY_SOURCES := $(CORE_SOURCES) $(PLUGIN_SOURCES) $(CLI_SOURCES)
 
 .PHONY: lint lint-text lint-tidy format

@@ -39,7 +39,8 @@ install: all $(if $(shell command -v $(LOWDOWN) 2>/dev/null),install-man)
 	$(INSTALL) -D -m 755 -t "$(DESTDIR)$(bindir)" $(BUILD)/rdmastat
 	$(INSTALL) -D -m 644 scripts/rdmastat.bash "$(COMPLETION)"
 	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(docdir)/docs" $(wildcard docs/*.*)
-	$(if $(wildcard README.md),$(INSTALL) -m 644 README.md "$(DESTDIR)$(docdir)")
+	$(INSTALL) -m 644 README.md "$(DESTDIR)$(docdir)"
+	$(INSTALL) -D -m 755 -t "$(DESTDIR)$(datadir)/collectd-rdma" scripts/capture-sysfs
 	cd collectd.conf.d && find examples -type f \
 		-exec $(INSTALL) -D -m 644 {} "$(abspath $(DESTDIR)$(docdir))/{}" ';'
 	$(INSTALL) -m 755 scripts/graph-port "$(DESTDIR)$(docdir)/examples"
@@ -56,7 +57,8 @@ uninstall:
 	rm -f "$(DESTDIR)$(plugindir)/rdma.so" "$(DESTDIR)$(bindir)/rdmastat" "$(COMPLETION)" \
 		"$(DESTDIR)$(mandir)/man1/rdmastat.1" "$(DESTDIR)$(mandir)/man5/collectd-rdma.5" \
 		"$(DESTDIR)$(docdir)/README.md"
-	rm -rf "$(DESTDIR)$(plugindir)/rdma" "$(DESTDIR)$(docdir)/docs" "$(DESTDIR)$(docdir)/examples"
+	rm -rf "$(DESTDIR)$(plugindir)/rdma" "$(DESTDIR)$(docdir)/docs" "$(DESTDIR)$(docdir)/examples" \
+		"$(DESTDIR)$(datadir)/collectd-rdma"
 	! test -d "$(DESTDIR)$(docdir)" || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$(docdir)"
 
 DIST := collectd-rdma-$(RELEASE)

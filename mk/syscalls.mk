@@ -1,7 +1,7 @@
 # The optional modules: bpf.so for <Syscalls>, and trace.so for `rdmastat fd`. Each is built
 # where its library is installed. `make MODULES=` builds neither.
 
-PACKAGES += uthash-dev clang libbpf-dev libbabeltrace2-dev
+PACKAGES += clang libbpf-dev libbabeltrace2-dev
 # What the tests compare with, and send to.
 PACKAGES += babeltrace2 graphite-carbon python3-whisper libmongoc-1.0-0 python3-pymongo \
 	liblsan0 time util-linux

@@ -2,7 +2,7 @@
 
 # collectd's source need not be configured, once these two answers of its script are given.
 %global collectd_cflags -isystem collectd/src -isystem collectd/src/daemon \\\
-    -DFP_LAYOUT_NEED_NOTHING=1 -DNAN_STATIC_DEFAULT=1
+    -DFP_LAYOUT_NEED_NOTHING=1
 %global make_options prefix=%{_prefix} plugindir=%{_libdir}/collectd \\\
     confdir=%{_sysconfdir}/collectd.d docdir=%{_docdir}/%{name} \\\
     COLLECTD_CFLAGS='%{collectd_cflags}'
@@ -89,6 +89,7 @@ fi
 %config(noreplace) %{_sysconfdir}/collectd.d/rdma.conf
 %{_bindir}/rdmastat
 %{_libdir}/collectd/rdma.so
+%{_datadir}/%{name}/
 %dir %{_datadir}/bash-completion
 %dir %{_datadir}/bash-completion/completions
 %{_datadir}/bash-completion/completions/rdmastat

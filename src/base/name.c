@@ -8,8 +8,10 @@
 
 /* Whole instances, and the words that begin them. */
 static const char *const own_words[] = {
-    "plugin",   "nixl",          "nixl_agent", "process",        "job",
-    "syscalls", "process_other", "job_other",  "syscalls_other",
+    "plugin",         "nixl",      "nixl_agent",
+    "process",        "job",       "syscalls",
+    "process_other",  "job_other", "syscalls_other",
+    "process_kernel",
 };
 
 uint32_t name_hash(const char *text) {

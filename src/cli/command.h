@@ -17,13 +17,13 @@ struct command {
   int (*run)(int argc, char **argv);
 };
 
-extern const struct command command_cm __attribute__((weak));
-extern const struct command command_doctor __attribute__((weak));
-extern const struct command command_fd __attribute__((weak));
-extern const struct command command_nixl __attribute__((weak));
-extern const struct command command_record __attribute__((weak));
-extern const struct command command_show __attribute__((weak));
-extern const struct command command_top __attribute__((weak));
+extern const struct command command_cm;
+extern const struct command command_doctor;
+extern const struct command command_fd;
+extern const struct command command_nixl;
+extern const struct command command_record;
+extern const struct command command_show;
+extern const struct command command_top;
 
 /* Runs the command. A failed write to standard output fails it. */
 int command_run(const struct command *command, int argc, char **argv);

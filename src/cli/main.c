@@ -17,8 +17,7 @@ static int print_help(void) {
        "doing.\nWithout a command: top on a terminal, show otherwise.\n\n"
        "Commands:");
   for (size_t i = 0; i < COUNT_OF(commands); i++)
-    if (commands[i] != NULL)
-      printf("  %-8s%s\n", commands[i]->name, commands[i]->summary);
+    printf("  %-8s%s\n", commands[i]->name, commands[i]->summary);
   puts("\nExamples:\n"
        "  rdmastat doctor\n"
        "  rdmastat show -d mlx5_0 -e total_events -i 2s -D\n"
@@ -32,7 +31,7 @@ static int print_help(void) {
 
 static const struct command *find_command(const char *name) {
   for (size_t i = 0; i < COUNT_OF(commands); i++)
-    if (commands[i] != NULL && strcmp(commands[i]->name, name) == 0)
+    if (strcmp(commands[i]->name, name) == 0)
       return commands[i];
   command_usage_error("unknown command '%s'", name);
 }

@@ -9,27 +9,13 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A file cannot hold us up, so there is no need for a second signal to end the
- * process. timeout(1) sends two, and the file would be cut short. */
-static void survive_second_signals(void) {
-  static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-  for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-    struct sigaction action;
-    sigaction(numbers[i], NULL, &action);
-    action.sa_flags = SA_RESTART;
-    sigaction(numbers[i], &action, NULL);
-  }
-}
-
 int record_file_open(struct record_file *file, const char *path) {
   /* So that a limit on file size is an error like any other. */
   signal(SIGXFSZ, SIG_IGN);
   *file = (struct record_file){.fd = STDOUT_FILENO,
                                .is_ours = strcmp(path, "-") != 0};
-  if (file->is_ours) {
-    survive_second_signals();
+  if (file->is_ours)
     file->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  }
   return file->fd >= 0 ? 0 : -errno;
 }
 

@@ -15,8 +15,8 @@
 /* True on a terminal, unless NO_COLOR is set or TERM is dumb. */
 bool terminal_has_colour(FILE *stream);
 
-/* From now on SIGINT, SIGTERM and SIGHUP only end sleeps and set a flag. A
- * second one ends the process. */
+/* From now on SIGINT, SIGTERM and SIGHUP only end sleeps and set a flag.
+ * Another one, more than a second later, ends the process. */
 void terminal_catch_interrupts(void);
 bool terminal_interrupted(void);
 

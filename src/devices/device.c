@@ -9,9 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Leaves room in an instance for "-65535". */
-#define STEM_SIZE (NAME_SIZE - 6)
-
 static int add_listed(const struct sysfs_entry *entry, void *context) {
   struct device_listing *listing = context;
   if (entry->is_file)
@@ -116,7 +113,7 @@ static int fill(struct device *device, const char *path,
   self->path = strdup(path);
   if (self->path == NULL)
     return -ENOMEM;
-  name_unique(self->instance, STEM_SIZE, device->name);
+  name_unique(self->instance, DEVICE_INSTANCE_SIZE, device->name);
 
   int status = 0;
   for (size_t i = 0; status == 0 && i < ports->count; i++)

@@ -43,6 +43,7 @@ struct reading {
   struct {
     bool wanted; /* a copy of `needed` */
     bool fresh;
+    bool was_gone; /* the last try gave ENODEV */
     int fd;
     uint64_t raw;
     struct retry retry;
@@ -79,6 +80,9 @@ enum link_layer { LAYER_OTHER, LAYER_INFINIBAND, LAYER_ETHERNET };
 
 /* The values of a port's `state`. */
 enum port_state { STATE_DOWN = 1, STATE_INIT, STATE_ARMED, STATE_ACTIVE };
+
+/* A device's instance leaves room for its ports' "-65535". */
+#define DEVICE_INSTANCE_SIZE (NAME_SIZE - 6)
 
 struct node {
   bool is_port;

@@ -23,7 +23,12 @@ static void note(struct news *news, const struct reading *reading, int error) {
 
 void visit_record(struct visit *visit, struct reading *reading, int status,
                   uint64_t raw) {
-  if (status == 0) {
+  /* A device that is being removed still has its folder for a moment. */
+  bool may_be_leaving = status == -ENODEV && !reading->work.was_gone;
+  reading->work.was_gone = status == -ENODEV;
+  if (may_be_leaving) {
+    visit->wants_survey = true;
+  } else if (status == 0) {
     reading->work.raw = raw;
     reading->work.fresh = true;
     if (reading->work.retry.failures > 0 &&
@@ -33,7 +38,7 @@ void visit_record(struct visit *visit, struct reading *reading, int status,
     visit->errors++;
     if (retry_failed(&reading->work.retry, visit->now)) {
       note(&visit->failed, reading, status);
-      visit->wants_survey |= status == -ENODEV || status == -ENOENT;
+      visit->wants_survey |= status == -ENOENT;
     }
   }
 }

@@ -4,16 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
-/* As in device_open, which leaves room in an instance for "-65535". */
-#define STEM_SIZE (NAME_SIZE - 6)
-
 struct finding finding_on_host(void) {
   return (struct finding){.topic = "", .remedy = ""};
 }
 
 struct finding finding_on_device(const char *device) {
   struct finding finding = finding_on_host();
-  name_unique(finding.instance, STEM_SIZE, device);
+  name_unique(finding.instance, DEVICE_INSTANCE_SIZE, device);
   text_copy(finding.device, sizeof(finding.device), device);
   name_make_printable(finding.device);
   return finding;

@@ -9,10 +9,11 @@
 
 struct block {
   const char *name;
+  bool has_label; /* as in <NIXL "vllm"> */
 
   /* Called for each such block, before collectd forks: start no thread here.
-   * *state is NULL the first time. Returns 0, or -1 after logging the mistake,
-   * which stops collectd. */
+   * *state is NULL the first time. Returns 0, or -1 after logging the cause.
+   * That stops collectd, unless errno is ENOMEM. */
   int (*configure)(void **state, const oconfig_item_t *item);
 
   /* A failure is logged, and costs only this block's series. `devices` lives
@@ -28,9 +29,9 @@ struct block {
   bool (*stop)(void *state, uint64_t deadline);
 };
 
-extern const struct block block_burst __attribute__((weak));
-extern const struct block block_nixl __attribute__((weak));
-extern const struct block block_processes __attribute__((weak));
-extern const struct block block_syscalls __attribute__((weak));
+extern const struct block block_burst;
+extern const struct block block_nixl;
+extern const struct block block_processes;
+extern const struct block block_syscalls;
 
 #endif

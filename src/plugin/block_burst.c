@@ -73,5 +73,10 @@ static bool burst_stop(void *state, uint64_t deadline) {
   return true;
 }
 
-const struct block block_burst = {"Burst", burst_configure, burst_start,
-                                  burst_collect, burst_stop};
+const struct block block_burst = {
+    .name = "Burst",
+    .configure = burst_configure,
+    .start = burst_start,
+    .collect = burst_collect,
+    .stop = burst_stop,
+};

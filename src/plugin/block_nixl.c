@@ -157,5 +157,11 @@ static bool nixl_stop(void *state, uint64_t deadline) {
   return all_ended;
 }
 
-const struct block block_nixl = {"NIXL", nixl_configure, nixl_start,
-                                 nixl_collect, nixl_stop};
+const struct block block_nixl = {
+    .name = "NIXL",
+    .has_label = true,
+    .configure = nixl_configure,
+    .start = nixl_start,
+    .collect = nixl_collect,
+    .stop = nixl_stop,
+};

@@ -13,7 +13,7 @@ enum grouping { BY_NAME, BY_JOB };
 static const char *const groupings[] = {"name", "job", NULL};
 
 struct state {
-  bool is_on;
+
   unsigned grouping;
   unsigned limit;
   struct processes *processes; /* NULL unless it has started */
@@ -32,15 +32,11 @@ static int configure(void **opaque, const oconfig_item_t *item) {
   if (state == NULL) {
     *opaque = state = malloc(sizeof(*state));
     if (state == NULL) {
-      log_error("<Processes> is off: %s.", error_text(ENOMEM));
-      return 0;
+      log_error("Processes: out of memory.");
+      return -1;
     }
     *state = (struct state){.grouping = BY_NAME, .limit = DEFAULT_LIMIT};
   }
-  /* collectd's parser drops an empty block, so `Processes true` stands in. */
-  if (item->values_num > 0 && item->children_num == 0)
-    return option_bool(NULL, item, &state->is_on);
-  state->is_on = true;
   return option_read_block(keys, item, NULL, state);
 }
 
@@ -50,8 +46,7 @@ static void start(void *opaque, const struct device_options *devices,
   struct processes_options options = {.interval = interval,
                                       .by_job = state->grouping == BY_JOB,
                                       .limit = state->limit};
-  if (state->is_on)
-    state->processes = processes_start(devices, &options);
+  state->processes = processes_start(devices, &options);
   if (state->processes != NULL)
     processes_wait_until_ready(state->processes, clock_now() + START_TIME);
 }
@@ -70,5 +65,10 @@ static bool stop(void *opaque, uint64_t deadline) {
   return has_ended;
 }
 
-const struct block block_processes = {"Processes", configure, start, collect,
-                                      stop};
+const struct block block_processes = {
+    .name = "Processes",
+    .configure = configure,
+    .start = start,
+    .collect = collect,
+    .stop = stop,
+};

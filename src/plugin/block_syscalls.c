@@ -24,8 +24,8 @@ static int syscalls_configure(void **state, const oconfig_item_t *item) {
   if (block == NULL) {
     *state = block = calloc(1, sizeof(*block));
     if (block == NULL) {
-      log_error("<Syscalls> is off: %s.", error_text(ENOMEM));
-      return 0;
+      log_error("Syscalls: out of memory.");
+      return -1;
     }
     block->options.limit = CALL_TOTALS_DEFAULT_LIMIT;
   }

@@ -8,13 +8,13 @@
 struct notifier;
 
 /* Returns NULL without memory. */
-struct notifier *notifier_create(void) __attribute__((weak));
+struct notifier *notifier_create(void);
 
 /* Call after each round, with no lock held: collectd delivers in this thread.
  */
 void notifier_round(struct notifier *notifier,
-                    const struct inventory *inventory) __attribute__((weak));
+                    const struct inventory *inventory);
 
-void notifier_destroy(struct notifier *notifier) __attribute__((weak));
+void notifier_destroy(struct notifier *notifier);
 
 #endif

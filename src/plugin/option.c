@@ -7,6 +7,8 @@
 #include "base/units.h"
 #include "devices/options.h"
 
+#include <math.h>
+
 #define LIST_SIZE 400
 
 static int refuse(const oconfig_item_t *item, const char *expected) {

@@ -25,6 +25,7 @@ struct settings {
 static struct {
   struct settings settings;
   void *states[COUNT_OF(blocks)]; /* NULL for a block that was not written */
+  bool is_on[COUNT_OF(blocks)];
   bool disabled, started;
   struct collector *collector;
   struct notifier *notifier;
@@ -50,10 +51,22 @@ static const struct key keys[] = {
     {0},
 };
 
+/* collectd's parser drops an empty block, so `Burst true` stands in for one. */
+static int configure_block(size_t index, const oconfig_item_t *item) {
+  const struct block *block = blocks[index];
+  bool is_switch =
+      !block->has_label && item->values_num > 0 && item->children_num == 0;
+  oconfig_item_t empty = {.key = item->key};
+  plugin.is_on[index] = true;
+  if (is_switch && option_bool(NULL, item, &plugin.is_on[index]) != 0)
+    return -1;
+  return block->configure(&plugin.states[index], is_switch ? &empty : item);
+}
+
 static int configure_item(const oconfig_item_t *item) {
   for (size_t i = 0; i < COUNT_OF(blocks); i++)
-    if (blocks[i] != NULL && strcasecmp(item->key, blocks[i]->name) == 0)
-      return blocks[i]->configure(&plugin.states[i], item);
+    if (strcasecmp(item->key, blocks[i]->name) == 0)
+      return configure_block(i, item);
   return option_read(keys, item, &plugin.settings);
 }
 
@@ -79,7 +92,7 @@ static void create_missing_parts(void) {
     plugin.collector =
         collector_create(&settings->devices, &settings->selection,
                          CDTIME_T_TO_NS(plugin_get_interval()));
-  if (plugin.notifier == NULL && settings->notify && notifier_create != NULL)
+  if (plugin.notifier == NULL && settings->notify)
     plugin.notifier = notifier_create();
 }
 
@@ -89,7 +102,7 @@ static int rdma_init(void) {
   plugin.started = true;
   create_missing_parts();
   for (size_t i = 0; i < COUNT_OF(blocks); i++)
-    if (plugin.states[i] != NULL)
+    if (plugin.is_on[i])
       blocks[i]->start(plugin.states[i], &plugin.settings.devices,
                        CDTIME_T_TO_NS(plugin_get_interval()));
   return 0;
@@ -105,7 +118,7 @@ static int rdma_read(void) {
 
   /* The blocks come first, since the devices may take a while. */
   for (size_t i = 0; i < COUNT_OF(blocks); i++)
-    if (plugin.states[i] != NULL)
+    if (plugin.is_on[i])
       blocks[i]->collect(plugin.states[i], batch);
   selection_filter(&plugin.settings.selection, &plugin.verdicts, batch);
   if (plugin.collector != NULL)

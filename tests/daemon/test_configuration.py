@@ -50,6 +50,14 @@ def test_counter_also_filters_the_blocks(collectd, tree, tmp_path):
     assert collectd.until(lambda values: values.of("nixl-a")).of("nixl-a") == {"gauge-rings": 0}
 
 
+@pytest.mark.parametrize("switch", [True, False])
+def test_a_switch_stands_in_for_an_empty_block(collectd, host, switch):
+    collectd.start(f"burst {switch}", sysfs=host)
+    for _ in range(3):
+        collectd.next_round()
+    collectd.until(lambda values: ("vf0-1/gauge-burst_window_us" in values) == switch)
+
+
 def test_any_case_several_blocks_a_trailing_slash_and_crlf(collectd, host):
     collectd.launch(f'''LoadPlugin rdma
         <Plugin "rdma">

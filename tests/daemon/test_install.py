@@ -58,7 +58,7 @@ def test_install_uses_collectds_folders_and_uninstall_leaves_nothing(root):
     assert files(root) >= {
         f"{plugins}/rdma.so", f"{CONFDIR}/rdma.conf", "usr/bin/rdmastat",
         "usr/share/man/man1/rdmastat.1", "usr/share/man/man5/collectd-rdma.5",
-        "usr/share/bash-completion/completions/rdmastat",
+        "usr/share/bash-completion/completions/rdmastat", "usr/share/collectd-rdma/capture-sysfs",
         *(f"{plugins}/rdma/{name}" for name in files(BUILD / "rdma")),
         *(f"usr/share/doc/collectd-rdma/examples/{name}" for name in files(EXAMPLES))}
     make("uninstall", root)

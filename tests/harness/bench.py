@@ -13,7 +13,7 @@ class Report:
             target = f"at most {at_most:.3g}" if at_least is None else f"at least {at_least:.3g}"
             verdict = f"{target}: {'met' if met else 'MISSED'}"
             self.missed |= not met
-        digits = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+        digits = f"{value:,.0f}" if abs(value) >= 999 else f"{value:.3g}"
         print(f"  {name:<58}{digits:>12} {unit:<10}{verdict}".rstrip(), flush=True)
 
     def finish(self):
