@@ -4,6 +4,7 @@
 #define FAILING_HOST_H
 
 #include "nixl_scratch.h"
+#include "wrap.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -21,13 +22,6 @@ static bool fails(int error) {
   errno = error;
   return true;
 }
-
-#define WRAP(type, name, parameters, arguments, error, failure)                \
-  type __real_##name parameters;                                               \
-  type __wrap_##name parameters;                                               \
-  type __wrap_##name parameters {                                              \
-    return fails(error) ? (failure) : __real_##name arguments;                 \
-  }
 
 /* clang-format off */
 WRAP(void *, malloc, (size_t size), (size), ENOMEM, NULL)

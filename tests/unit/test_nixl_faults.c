@@ -2,6 +2,7 @@
  * mk/nixl.mk sends those calls through the functions here. */
 #include "nixl_producer.h"
 #include "nixl_scratch.h"
+#include "wrap.h"
 
 #include "base/clock.h"
 #include "nixl/monitor.h"
@@ -27,13 +28,6 @@ static bool fails(int error) {
   errno = error;
   return true;
 }
-
-#define WRAP(type, name, parameters, arguments, error, failure)                \
-  type __real_##name parameters;                                               \
-  type __wrap_##name parameters;                                               \
-  type __wrap_##name parameters {                                              \
-    return fails(error) ? (failure) : __real_##name arguments;                 \
-  }
 
 WRAP(void *, calloc, (size_t n, size_t size), (n, size), ENOMEM, NULL)
 WRAP(void *, reallocarray, (void *old, size_t n, size_t size), (old, n, size),
