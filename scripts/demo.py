@@ -64,7 +64,7 @@ def main() -> int:
           "ib_write_bw there. This takes about a minute.", flush=True)
     settings = [f"{name}={os.environ[name]}" for name in ("RDMA_BUILD", "PYTHONPATH")]
     runner = ROOT / "tests/kernel/guest"
-    return subprocess.call([runner, "env", *settings, sys.executable, __file__])
+    return subprocess.call([runner, "--kernel", "6.1", "env", *settings, sys.executable, __file__])
 
 
 if __name__ == "__main__":

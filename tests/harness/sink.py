@@ -12,7 +12,7 @@ SYSTEMD_LIMIT = ["prlimit", f"--nofile=1024:{resource.getrlimit(resource.RLIMIT_
 class CountingCollectd(Collectd):
     def launch(self, config, *, env=None, extra="", **settings):
         self.folder.mkdir(parents=True, exist_ok=True)
-        (self.folder / "counts").write_bytes(bytes(16))
+        (self.folder / "counts").write_bytes(bytes(24))
         return super().launch(config, extra=f"LoadPlugin sink\n{extra}", capture=False,
                               env={"SINK_COUNTS": str(self.folder / "counts"), **(env or {})},
                               **settings)
@@ -20,7 +20,7 @@ class CountingCollectd(Collectd):
     def _counts(self):
         if self.process.poll() is not None:
             raise RuntimeError(f"collectd ended with {self.process.returncode}:\n{self.log}")
-        return struct.unpack("QQ", (self.folder / "counts").read_bytes())
+        return struct.unpack("QQQ", (self.folder / "counts").read_bytes())
 
     @property
     def values(self):
@@ -29,6 +29,11 @@ class CountingCollectd(Collectd):
     @property
     def rounds(self):
         return self._counts()[1]
+
+    @property
+    def heap(self):
+        """KiB in use. Resident memory would also count the longest queue there has been."""
+        return self._counts()[2] // 1024
 
     def between_rounds(self):
         """Waits for a round to arrive whole, and returns the values and CPU seconds so far."""

@@ -1,9 +1,11 @@
-/* A collectd writer that only counts, in the file $SINK_COUNTS: first all
- * values, then the rdma plugin's rounds, as two 64-bit numbers. */
+/* A collectd writer that only counts, in the file $SINK_COUNTS: all values, the
+ * rdma plugin's rounds and, at every 64th round, the bytes that the heap has in
+ * use, as three 64-bit numbers. */
 #include "collectd.h"
 
 #include "plugin.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 
@@ -13,14 +15,17 @@ static int sink_write(const data_set_t *set, const value_list_t *list,
                       user_data_t *data) {
   (void)set, (void)data;
   counts[0]++;
-  if (strcmp(list->type_instance, "read_time_us") == 0)
-    counts[1]++;
+  if (strcmp(list->type_instance, "read_time_us") == 0 &&
+      ++counts[1] % 64 == 0) {
+    struct mallinfo2 heap = mallinfo2();
+    counts[2] = heap.uordblks + heap.hblkhd;
+  }
   return 0;
 }
 
 __attribute__((visibility("default"))) void module_register(void) {
   int fd = open(getenv("SINK_COUNTS"), O_RDWR);
-  counts = mmap(NULL, 2 * sizeof(*counts), PROT_READ | PROT_WRITE, MAP_SHARED,
+  counts = mmap(NULL, 3 * sizeof(*counts), PROT_READ | PROT_WRITE, MAP_SHARED,
                 fd, 0);
   close(fd);
   if (counts != MAP_FAILED)

@@ -19,6 +19,8 @@ ROUNDS = int(os.environ.get("SOAK_ROUNDS", 100_000))
 SANITIZER = os.environ.get("SOAK_SANITIZER")
 INTERVAL = 0.02 if SANITIZER else 0.005
 CHECKPOINTS = 10
+# How much each may grow after the third checkpoint.
+SLACK = {"descriptors": 2, "threads": 1, "heap KiB": 128, "resident KiB": 4096, "mappings": 32}
 
 
 class Chaos:
@@ -106,12 +108,12 @@ class Chaos:
 
 
 def footprint(collectd, seconds):
-    """The least that the daemon holds over a while: descriptors, threads, KiB and mappings."""
+    """The least of each of SLACK that the daemon holds over a while."""
     seen, end = [], time.monotonic() + seconds
     while time.monotonic() < end:
         with open(f"/proc/{collectd.process.pid}/maps") as maps:
             seen.append((len(collectd.descriptors()), collectd.status("Threads"),
-                         collectd.status("RssAnon"), len(maps.readlines())))
+                         collectd.heap, collectd.status("RssAnon"), len(maps.readlines())))
         time.sleep(0.05)
     return tuple(map(min, zip(*seen)))
 
@@ -156,7 +158,7 @@ def test_nothing_grows_and_nothing_is_reported(tmp_path):
             if not SANITIZER:
                 chaos._calm()
                 marks.append(footprint(collectd, 4))
-                print(f"round {collectd.rounds}: descriptors, threads, KiB, mappings {marks[-1]}")
+                print(f"round {collectd.rounds}: {dict(zip(SLACK, marks[-1]))}")
         chaos._calm()
         rounds = collectd.rounds
         wait_for(lambda: collectd.rounds > rounds + 20, "more rounds")
@@ -167,5 +169,5 @@ def test_nothing_grows_and_nothing_is_reported(tmp_path):
     if marks:
         # By the third mark it has seen every kind of trouble, and its heap has grown to fit.
         before, after = (list(map(max, zip(*part))) for part in (marks[:3], marks[3:]))
-        for early, late, slack in zip(before, after, (2, 1, 1024, 32)):
+        for early, late, slack in zip(before, after, SLACK.values()):
             assert late <= early + slack, marks
