@@ -36,7 +36,8 @@ class Chaos:
 
     def plug_rename_or_unplug(self):
         tree, old = self._host.tree, self._name
-        self._name = self._random.choice([None, f"visitor{self._random.randrange(10**6)}"])
+        # Few names, since the notifications remember up to 1,024 that have vanished.
+        self._name = self._random.choice([None, f"visitor{self._random.randrange(30)}"])
         if old is None:
             tree.register(self._visitor)
             old = "visitor"
