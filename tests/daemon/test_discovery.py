@@ -122,3 +122,15 @@ def test_hot_plugs_leave_nothing_behind(collectd, tree):
     plug_and_unplug(200)
     collectd.until(lambda _: not held(collectd, tree))
     assert collectd.status("RssAnon") - memory < 2048
+
+
+def test_past_the_limits_the_rest_carries_on_and_the_log_says_why(collectd, tree):
+    port = tree.add("efa_0", "efa").port
+    for number in range(8193):
+        port.write(f"counters/c{number}", 1)
+    tree.add("n" * 64, "efa")
+    values = collectd.start(sysfs=tree).whole_round()
+    assert instances(values) == {"efa_0-1"}
+    assert "efa_0-1/derive-hw_tx_bytes" in values and "efa_0-1/derive-c0" not in values
+    assert len(collectd.messages("cannot list its counters: there are too many")) == 1
+    assert len(collectd.messages("names of 63 bytes")) == 1
