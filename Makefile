@@ -30,8 +30,10 @@ CLI_LIBS = $(shell $(PKG_CONFIG) --libs ncursesw json-c)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 PLUGIN_SOURCES := $(wildcard src/plugin/*.c)
-CLI_SOURCES := $(wildcard src/cli/*.c)
-CORE_SOURCES := $(filter-out $(PLUGIN_SOURCES) $(CLI_SOURCES),$(wildcard src/*/*.c))
+CLI_SOURCES := $(wildcard src/cli/*.c src/cli/*/*.c)
+# A folder named module holds code that is loaded at run time.
+CORE_SOURCES := $(filter-out $(PLUGIN_SOURCES) $(CLI_SOURCES), \
+	$(shell find src -name module -prune -o -name '*.c' -print | sort))
 CORE := $(BUILD)/libcore.a
 
 .PHONY: all clean deps

@@ -19,9 +19,9 @@ MODULES ?= $(if $(HAVE_BPF),$(BUILD)/rdma/bpf.so) $(if $(HAVE_TRACE),$(BUILD)/rd
 
 all: $(MODULES)
 
-BPF_SOURCES := src/syscalls/bpf/probe.c
-TRACE_SOURCES := $(wildcard src/syscalls/trace/*.c)
-BPF_PROGRAM_SOURCE := src/syscalls/bpf/program.bpf.c
+BPF_SOURCES := src/syscalls/live/module/probe.c
+TRACE_SOURCES := $(wildcard src/syscalls/trace/module/*.c)
+BPF_PROGRAM_SOURCE := src/syscalls/live/module/program.bpf.c
 BPF_PROGRAM := $(BPF_PROGRAM_SOURCE:%.c=$(BUILD)/obj/%.o)
 
 # The program runs in the kernel, so CFLAGS are not for it. -g gives it its BTF, and v2 is the

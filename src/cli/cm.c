@@ -1,8 +1,8 @@
 /* rdmastat cm: connection manager messages, with the options and the output of
  * the script rdmacm_stats.py. */
-#include "cli/command.h"
-#include "cli/terminal.h"
-#include "cli/watch.h"
+#include "cli/common/command.h"
+#include "cli/common/terminal.h"
+#include "cli/common/watch.h"
 #include "kernel/sysfs.h"
 #include "series/groups.h"
 

@@ -1,6 +1,6 @@
 /* rdmastat: picks the command. */
-#include "cli/command.h"
-#include "cli/terminal.h"
+#include "cli/common/command.h"
+#include "cli/common/terminal.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* rdmastat show: the plugin's series, as text or JSON. */
-#include "cli/command.h"
-#include "cli/terminal.h"
-#include "cli/watch.h"
+#include "cli/common/command.h"
+#include "cli/common/terminal.h"
+#include "cli/common/watch.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "burst/peaks.h"
+#include "sampler/peaks.h"
 
 struct burst {
   struct peaks_options options;

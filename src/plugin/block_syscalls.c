@@ -3,7 +3,7 @@
 
 #include "base/log.h"
 #include "syscalls/call_totals.h"
-#include "syscalls/live_calls.h"
+#include "syscalls/live/live_calls.h"
 
 struct syscalls_block {
   struct live_calls_options options;

@@ -2,10 +2,10 @@
 #include "collectd.h"
 
 #include "base/clock.h"
+#include "collector/collector.h"
 #include "plugin/block.h"
 #include "plugin/dispatch.h"
 #include "plugin/notify.h"
-#include "series/collector.h"
 #include "series/groups.h"
 
 /* For each part that has threads. What one leaves, the next may use, and all

@@ -17,7 +17,7 @@ STREAMS = [["show", "-i", "1ms"], ["cm", "-i", "1ms"], [*RECORD, "--duration", "
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_the_help_and_the_manual_have_every_option(command):
-    source = (ROOT / f"src/cli/{command}.c").read_text()
+    source = next((ROOT / "src/cli").rglob(f"{command}.c")).read_text()
     options = re.findall(r'\{"([\w-]+)", (?:no|required)_argument', source)
     text = rdmastat(command, "--help").stdout
     manual = (ROOT / "docs/rdmastat.md").read_text()

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/clock.h"
-#include "burst/curve.h"
+#include "record/curve.h"
 
 #define START (1000 * SECOND)
 #define RATE 1e9 /* one a nanosecond */

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/clock.h"
-#include "burst/meter.h"
+#include "sampler/meter.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/util.h"
-#include "burst/pace.h"
+#include "sampler/pace.h"
 
 #define EPOCH (1000 * SECOND + 17)
 

@@ -2,7 +2,7 @@
 #include "failing_host.h"
 
 #include "base/clock.h"
-#include "health/checkup.h"
+#include "collector/doctor.h"
 #include "health/sentry.h"
 
 TEST(any_call_may_fail_and_a_sick_host_never_passes) {

@@ -3,7 +3,7 @@
 #include "unit.h"
 
 #include "base/util.h"
-#include "syscalls/replay.h"
+#include "syscalls/trace/replay.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/util.h"
-#include "syscalls/call_roster.h"
+#include "syscalls/live/call_roster.h"
 
 #include <errno.h>
 #include <math.h>

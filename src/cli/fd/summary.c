@@ -1,0 +1,95 @@
+/* --summary: a table by process and kind. */
+#include "base/clock.h"
+#include "base/util.h"
+#include "cli/fd/output.h"
+#include "syscalls/call_totals.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The state is a map from this to struct kind_totals. */
+struct row_key {
+  char process[TASK_NAME_SIZE];
+  int pid; /* 0 without --by-pid */
+  int kind;
+};
+
+static bool summary_wanted(const struct fd_options *options) {
+  return options->summary;
+}
+
+static bool summary_add(void *state, const struct fd_job *job,
+                        const struct fd_call *call) {
+  if (call->kind == FD_CALL_DUMP)
+    return true;
+  struct row_key key = {.pid = job->options.by_pid ? call->pid : 0,
+                        .kind = (int)call->kind};
+  text_copy(key.process, sizeof(key.process), call->process_name);
+  struct kind_totals *totals =
+      key_map_obtain(state, &key, sizeof(key), sizeof(*totals));
+  if (totals == NULL)
+    return fd_out_of_memory();
+  call_totals_add(totals, call->end - call->start, call_failed(call->result),
+                  fd_call_bytes(call));
+  return true;
+}
+
+static int compare_keys(const void *left, const void *right) {
+  const struct row_key *a = left, *b = right;
+  int order = strcmp(a->process, b->process);
+  if (order == 0)
+    order = (a->pid > b->pid) - (a->pid < b->pid);
+  return order != 0 ? order : a->kind - b->kind;
+}
+
+static void print_row(struct row_key key, const struct kind_totals *totals,
+                      bool by_pid) {
+  name_make_printable(key.process);
+  printf("%-15s ", key.process);
+  if (by_pid)
+    printf("%7d ", key.pid);
+
+  char bytes[24] = "-";
+  if (call_moves_bytes(key.kind))
+    text_format(bytes, sizeof(bytes), "%" PRIu64, totals->bytes);
+  const struct histogram *durations = &totals->durations;
+  printf("%-5s %9" PRIu64 " %7" PRIu64 " %12s %11.6f %10.1f %10.1f %10.1f "
+         "%10.1f\n",
+         call_kind_names[key.kind], totals->calls, totals->errors, bytes,
+         (double)totals->time / SECOND,
+         histogram_percentile(durations, 50) / MICROSECOND,
+         histogram_percentile(durations, 90) / MICROSECOND,
+         histogram_percentile(durations, 99) / MICROSECOND,
+         (double)durations->max / MICROSECOND);
+}
+
+static bool summary_finish(void *state, const struct fd_job *job) {
+  struct row_key *keys = calloc(key_map_count(state) + 1, sizeof(*keys));
+  if (keys == NULL)
+    return fd_out_of_memory();
+  size_t count = 0;
+  for (void *row = key_map_first(state); row != NULL; row = key_map_next(row))
+    memcpy(&keys[count++], key_map_key(row), sizeof(*keys));
+  qsort(keys, count, sizeof(*keys), compare_keys);
+
+  bool by_pid = job->options.by_pid;
+  printf("%-15s %s%-5s %9s %7s %12s %11s %10s %10s %10s %10s\n", "PROCESS",
+         by_pid ? "    PID " : "", "KIND", "CALLS", "ERRORS", "BYTES", "TIME_S",
+         "P50_US", "P90_US", "P99_US", "MAX_US");
+  for (size_t i = 0; i < count; i++)
+    print_row(keys[i], key_map_find(state, &keys[i], sizeof(*keys)), by_pid);
+  free(keys);
+  return true;
+}
+
+static void summary_close(void *state) { key_map_free(state); }
+
+const struct fd_output fd_summary = {
+    .state_size = sizeof(struct key_map),
+    .is_wanted = summary_wanted,
+    .add = summary_add,
+    .finish = summary_finish,
+    .close = summary_close,
+};

@@ -1,0 +1,177 @@
+#include "cli/nixl/print.h"
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "base/util.h"
+
+#include <inttypes.h>
+#include <json-c/json.h>
+#include <limits.h>
+#include <stdio.h>
+
+#define JSON_FLAGS (JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE)
+
+static const unsigned percents[] = {50, 90, 99, 100};
+
+static FILE *stream_for_people(const struct nixl_style *style) {
+  return style->json ? stderr : stdout;
+}
+
+static const char *plural(uint64_t count) { return count == 1 ? "" : "s"; }
+
+static char *readable(char text[UNITS_SIZE], enum event_kind kind,
+                      uint64_t value) {
+  enum event_unit unit =
+      kind == EVENT_UNKNOWN ? UNIT_COUNT : event_infos[kind].unit;
+  if (unit == UNIT_BYTES)
+    return units_bytes(text, (double)value);
+  if (unit == UNIT_MICROSECONDS && value > 0)
+    return units_time(text, (double)value * MICROSECOND);
+  text_format(text, UNITS_SIZE, "%" PRIu64 "%s", value,
+              unit == UNIT_MICROSECONDS ? " us" : "");
+  return text;
+}
+
+void nixl_print_ring(const struct nixl_style *style,
+                     const struct source *source) {
+  const struct header *header = &source->ring.header;
+  char path[PATH_MAX];
+  text_copy(path, sizeof(path), source->path);
+  name_make_printable(path);
+  fprintf(stream_for_people(style),
+          "%s: version %" PRId32 ", capacity %" PRIu64 ", backlog %" PRIu64
+          "%s\n",
+          path, header->version, header->capacity,
+          (header->write_pos - header->read_pos) & (header->capacity - 1),
+          source->ring.role == ROLE_CONSUMER ? "" : " (watching only)");
+}
+
+static void print_text_events(const char *agent, const struct slots *slots) {
+  for (size_t i = 0; i < slots->count; i++) {
+    const unsigned char *slot = slots->bytes + i * slots->format->slot_size;
+    struct event event = format_event(slots->format, slot);
+    char name[NAME_SIZE], value[UNITS_SIZE];
+    format_event_name(slots->format, slot, name);
+    printf("%s%s%-31s %s\n", agent, *agent != '\0' ? "  " : "", name,
+           readable(value, event.kind, event.value));
+  }
+}
+
+/* An event's name needs no escaping. `agent` is JSON already, or NULL. */
+static void print_json_events(const char *agent, const struct slots *slots) {
+  for (size_t i = 0; i < slots->count; i++) {
+    const unsigned char *slot = slots->bytes + i * slots->format->slot_size;
+    char name[NAME_SIZE];
+    format_event_name(slots->format, slot, name);
+    printf("{\"event\": \"%s\", \"value\": %" PRIu64 "%s%s}\n", name,
+           format_event(slots->format, slot).value,
+           agent != NULL ? ", \"agent\": " : "", agent != NULL ? agent : "");
+  }
+}
+
+bool nixl_print_events(const struct nixl_style *style,
+                       const struct source *source, const struct slots *slots) {
+  char agent[NAME_MAX + 1];
+  text_copy(agent, sizeof(agent), style->with_agent ? source->name : "");
+  name_make_printable(agent);
+  if (!style->json) {
+    print_text_events(agent, slots);
+    return true;
+  }
+  if (!style->with_agent) {
+    print_json_events(NULL, slots);
+    return true;
+  }
+  json_object *string = json_object_new_string(agent);
+  const char *quoted =
+      string ? json_object_to_json_string_ext(string, JSON_FLAGS) : NULL;
+  if (quoted != NULL)
+    print_json_events(quoted, slots);
+  json_object_put(string);
+  return quoted != NULL;
+}
+
+static bool add_to_object(json_object *object, const struct sample *sample) {
+  json_object *value = sample->type == TYPE_GAUGE
+                           ? json_object_new_double(sample->gauge)
+                           : json_object_new_uint64(sample->counts[0]);
+  if (value != NULL && json_object_object_add(object, sample->name, value) == 0)
+    return true;
+  json_object_put(value);
+  return false;
+}
+
+/* The keys are the names of the plugin's series. */
+static bool print_json_summary(const struct nixl_totals *totals) {
+  struct latencies latencies = totals->latencies;
+  struct batch batch = {0};
+  tally_report(&totals->tally, &latencies, false, "", &batch);
+  batch_add_derive(&batch, "", "rings", totals->rings);
+  batch_add_derive(&batch, "", "events", totals->events);
+
+  json_object *object = json_object_new_object();
+  bool whole = object != NULL;
+  for (size_t i = 0; whole && i < batch.count; i++)
+    whole = add_to_object(object, &batch.samples[i]);
+  const char *text =
+      whole ? json_object_to_json_string_ext(object, JSON_FLAGS) : NULL;
+  if (text != NULL)
+    puts(text);
+  json_object_put(object);
+  batch_free(&batch);
+  return text != NULL;
+}
+
+static void print_latency(enum event_kind kind,
+                          const struct histogram *histogram) {
+  printf("%-31s %10" PRIu64, event_infos[kind].name, histogram->count);
+  for (size_t i = 0; i < COUNT_OF(percents); i++) {
+    char text[UNITS_SIZE];
+    double time = histogram_percentile(histogram, percents[i]);
+    printf(" %9s", time > 0 ? units_time(text, time * MICROSECOND) : "0 us");
+  }
+  putchar('\n');
+}
+
+static void print_count(const char *name, uint64_t count) {
+  if (count > 0)
+    printf("%-31s %10" PRIu64 "\n", name, count);
+}
+
+bool nixl_print_summary(const struct nixl_style *style,
+                        const struct nixl_totals *totals) {
+  if (style->json)
+    return print_json_summary(totals);
+
+  const struct tally *tally = &totals->tally;
+  printf("\n%-31s %10s\n", "EVENT", "SUM");
+  for (unsigned kind = 0; kind < EVENT_UNKNOWN; kind++) {
+    char text[UNITS_SIZE];
+    if (event_infos[kind].unit == UNIT_COUNT)
+      print_count(event_infos[kind].name, tally->sums[kind]);
+    else if (tally->sums[kind] > 0)
+      printf("%-31s %10s  (%" PRIu64 ")\n", event_infos[kind].name,
+             readable(text, kind, tally->sums[kind]), tally->sums[kind]);
+  }
+  print_count("unknown_events", tally->unknown_events);
+  print_count("ring_full", tally->ring_full);
+  print_count("ring_resets", tally->ring_resets);
+
+  const struct histogram *times = totals->latencies.times;
+  if (times[0].count > 0 || times[1].count > 0)
+    printf("\n%-31s %10s %9s %9s %9s %9s\n", "LATENCY", "count", "p50", "p90",
+           "p99", "max");
+  for (unsigned time = 0; time < EVENT_TIMES; time++)
+    if (times[time].count > 0)
+      print_latency(EVENT_XFER_TIME + time, &times[time]);
+  putchar('\n');
+  return true;
+}
+
+void nixl_print_total(const struct nixl_style *style,
+                      const struct nixl_totals *totals) {
+  fprintf(stream_for_people(style),
+          "Total: %" PRIu64 " event%s from %" PRIu64 " ring%s\n",
+          totals->events, plural(totals->events), totals->rings,
+          plural(totals->rings));
+}

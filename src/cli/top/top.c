@@ -1,0 +1,246 @@
+/* rdmastat top: a live table of ports. One thread reads the devices, so that
+ * the other can always answer keys. */
+#include "base/thread.h"
+#include "base/units.h"
+#include "cli/common/command.h"
+#include "cli/common/terminal.h"
+#include "cli/common/watch.h"
+#include "cli/top/screen.h"
+#include "cli/top/trace.h"
+#include "cli/top/view.h"
+
+#include <curses.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FRAME_MS 100
+#define MESSAGE_TIME (10 * SECOND)
+#define SHORTEST_SWEEP (2 * SECOND) /* of the processes */
+#define STOP_TIME (300 * MILLISECOND)
+
+static const char help[] =
+    "Usage: rdmastat [top] [OPTION...]\n\n"
+    "Shows each port's state, traffic, rising errors and processes, live.\n\n"
+    "Options:\n"
+    "  -d, --devices NAME...       only these devices\n"
+    "  -p, --ports N...            only these port numbers\n"
+    "  -i, --interval TIME         100ms to 1h, in s if it has no unit\n"
+    "                              (default 1)\n"
+    "      --record-interval TIME  for the key r: 100us to 1h, in ms if it\n"
+    "                              has no unit (default 10)\n"
+    "      --no-processes          do not list QPs, which can cost a firmware\n"
+    "                              command each\n"
+    "      --sysfs ROOT            read ROOT instead of /sys\n"
+    "  -h, --help                  print this text\n\n"
+    "Keys:\n"
+    "  Up, Down, PgUp, PgDn, Home, End  select or scroll (also k, j, g, G)\n"
+    "  Enter, Esc                       show a port's counters, and go back\n"
+    "  z                                hide counters that are zero\n"
+    "  r                                start or stop a Perfetto recording\n"
+    "  q                                quit\n\n"
+    "Examples:\n"
+    "  rdmastat\n"
+    "  rdmastat top -d mlx5_0 mlx5_1 -i 250ms --record-interval 1ms\n";
+
+/* Static, since the log's sink takes no argument, and a read that is stuck goes
+ * on using it. */
+static struct {
+  /* The reading thread's. */
+  struct watch watch;
+  struct processes *processes;
+  bool lists_processes;
+
+  pthread_mutex_t lock; /* of what follows */
+  pthread_cond_t wake;
+  bool stopping;
+  struct board board;
+
+  pthread_mutex_t message_lock; /* of what follows */
+  char message[512];
+  enum style message_style;
+  uint64_t message_time;
+
+  /* The main thread's. */
+  struct view view;
+  struct trace trace;
+} top = {.watch = {.scope = SCOPE_ALL, .interval = SECOND},
+         .lists_processes = true,
+         .lock = PTHREAD_MUTEX_INITIALIZER,
+         .message_lock = PTHREAD_MUTEX_INITIALIZER,
+         .trace = {.devices = &top.watch.scope.options,
+                   .interval = 10 * MILLISECOND}};
+
+static void parse_arguments(int argc, char **argv) {
+  enum { RECORD_INTERVAL = OPTION_SYSFS + 1, NO_PROCESSES };
+  static const struct option options[] = {
+      {"devices", required_argument, NULL, 'd'},
+      {"ports", required_argument, NULL, 'p'},
+      {"interval", required_argument, NULL, 'i'},
+      {"record-interval", required_argument, NULL, RECORD_INTERVAL},
+      {"no-processes", no_argument, NULL, NO_PROCESSES},
+      {"sysfs", required_argument, NULL, OPTION_SYSFS},
+      {0},
+  };
+  for (int option;
+       (option = command_next_option(argc, argv, "d:p:i:", options)) != -1;) {
+    scope_take_option(&top.watch.scope, option, argc, argv);
+    top.lists_processes &= option != NO_PROCESSES;
+    if (option == 'i')
+      top.watch.interval = command_time("--interval", optarg, SECOND,
+                                        100 * MILLISECOND, 3600 * SECOND);
+    if (option == RECORD_INTERVAL)
+      top.trace.interval =
+          command_time("--record-interval", optarg, MILLISECOND,
+                       100 * MICROSECOND, 3600 * SECOND);
+  }
+  scope_refuse_rest(argc, argv);
+}
+
+static void set_message(enum style style, const char *message) {
+  pthread_mutex_lock(&top.message_lock);
+  text_copy(top.message, sizeof(top.message), message);
+  top.message_style = style;
+  top.message_time = clock_now();
+  pthread_mutex_unlock(&top.message_lock);
+}
+
+static void log_to_screen(enum log_level level, const char *message) {
+  if (level != LEVEL_INFO)
+    set_message(level == LEVEL_NOTICE ? STYLE_PLAIN : STYLE_DOUBTFUL, message);
+}
+
+/* Only the running kernel's own devices have processes. */
+static void start_processes_if_useful(const struct inventory *inventory) {
+  for (size_t i = 0; top.lists_processes && i < inventory->count; i++) {
+    const struct device *device = inventory->slots[i]->device;
+    if (device == NULL || !device->has_netlink)
+      continue;
+    top.lists_processes = false;
+    top.processes = processes_start(
+        &top.watch.scope.options,
+        &(struct processes_options){
+            .interval = MAX_OF(top.watch.interval, SHORTEST_SWEEP)});
+  }
+}
+
+static void *read_rounds(void *argument) {
+  const struct inventory *inventory = collector_inventory(top.watch.collector);
+  for (bool stopping = false; !stopping;) {
+    start_processes_if_useful(inventory);
+    watch_read(&top.watch);
+    pthread_mutex_lock(&top.lock);
+    board_update(&top.board, inventory, top.processes);
+    while (!top.stopping &&
+           thread_cond_wait_until(&top.wake, &top.lock, top.watch.due))
+      ;
+    stopping = top.stopping;
+    pthread_mutex_unlock(&top.lock);
+  }
+  return argument;
+}
+
+static void draw_title(void) {
+  size_t active = 0;
+  for (size_t i = 0; i < top.board.count; i++)
+    active += top.board.ports[i].state == STATE_ACTIVE;
+  char interval[UNITS_SIZE];
+  struct field field = {0, 0, COLS};
+  field.column += screen_print(field, STYLE_STRONG, "rdmastat top");
+  field.column +=
+      screen_print(field, STYLE_PLAIN, "  %zu port%s, %zu active, every %s  ",
+                   top.board.count, top.board.count == 1 ? "" : "s", active,
+                   units_time(interval, (double)top.watch.interval));
+  if (top.trace.is_running)
+    screen_print(field, STYLE_BAD, "RECORDING %.0f s",
+                 (double)(clock_now() - top.trace.started) / SECOND);
+}
+
+static void draw(void) {
+  erase();
+  pthread_mutex_lock(&top.lock);
+  draw_title();
+  view_draw(&top.view, &top.board);
+  pthread_mutex_unlock(&top.lock);
+
+  pthread_mutex_lock(&top.message_lock);
+  if (clock_now() - top.message_time < MESSAGE_TIME)
+    screen_print((struct field){LINES - 2, 0, COLS}, top.message_style, "%s",
+                 top.message);
+  pthread_mutex_unlock(&top.message_lock);
+  screen_print((struct field){LINES - 1, 0, COLS}, STYLE_FAINT,
+               "%s  r %s  q quit", view_keys(&top.view),
+               top.trace.is_running ? "stop recording" : "record");
+  refresh();
+}
+
+static void answer_keys(void) {
+  timeout(FRAME_MS);
+  /* A terminal that has hung up is none, and its reads would never wait. */
+  for (int key = ERR;
+       key != 'q' && !terminal_interrupted() && isatty(STDIN_FILENO);
+       key = getch()) {
+    if (trace_poll(&top.trace))
+      set_message(top.trace.has_failed ? STYLE_BAD : STYLE_GOOD,
+                  top.trace.outcome);
+    if (key == 'r')
+      trace_toggle(&top.trace);
+    pthread_mutex_lock(&top.lock);
+    view_take_key(&top.view, &top.board, key);
+    pthread_mutex_unlock(&top.lock);
+    draw();
+  }
+}
+
+/* Returns false if a thread is left that uses the watch. */
+static bool stop_threads(pthread_t reader) {
+  pthread_mutex_lock(&top.lock);
+  top.stopping = true;
+  pthread_cond_signal(&top.wake);
+  pthread_mutex_unlock(&top.lock);
+  trace_finish(&top.trace);
+  uint64_t deadline = clock_now() + STOP_TIME;
+  return thread_join_until(reader, deadline) &&
+         (top.processes == NULL || processes_stop(top.processes, deadline)) &&
+         !top.trace.left_a_thread;
+}
+
+/* Sets *is_free unless a thread is left behind. */
+static bool show_ports(bool *is_free) {
+  terminal_catch_interrupts();
+  if (!screen_open()) {
+    log_error("cannot drive this terminal: check TERM");
+    return false;
+  }
+  log_set_sink(log_to_screen);
+  thread_cond_init(&top.wake);
+  pthread_t reader;
+  int status = thread_start(&reader, "rdma-top", read_rounds, NULL);
+  if (status == 0)
+    answer_keys();
+  screen_close();
+  if (status == 0)
+    *is_free = stop_threads(reader);
+
+  log_set_sink(terminal_log);
+  if (status != 0)
+    log_error("cannot start a thread: %s", error_text(status));
+  if (top.trace.outcome[0] != '\0')
+    log_notice("%s", top.trace.outcome);
+  return status == 0 && !top.trace.has_failed;
+}
+
+static int run(int argc, char **argv) {
+  parse_arguments(argc, argv);
+  if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+    command_usage_error("top needs a terminal; 'rdmastat show' does not");
+  bool is_free = true;
+  bool succeeded = watch_start(&top.watch) && show_ports(&is_free);
+  if (is_free) {
+    board_free(&top.board);
+    watch_end(&top.watch);
+  }
+  return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const struct command command_top = {"top", "watch the ports live", help, run};

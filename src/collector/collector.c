@@ -1,0 +1,136 @@
+#include "collector/collector.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "series/groups.h"
+
+#include <stdlib.h>
+
+struct collector {
+  const struct selection *selection;
+  struct inventory *inventory;
+  bool explained_missing_folders;
+};
+
+static void free_plan(void *plan) {
+  plan_clear(plan);
+  free(plan);
+}
+
+static void explain_missing_folders(struct collector *collector,
+                                    const struct node *port) {
+  if (collector->explained_missing_folders || !node_lacks_counter_folders(port))
+    return;
+  collector->explained_missing_folders = true;
+  log_warning("%s has no counter folders in sysfs, so only what netlink offers "
+              "is reported. The kernel hides them in a container's network "
+              "namespace: use the host's network, or point SysfsRoot at the "
+              "host's /sys. A few drivers, such as siw, have none.",
+              port->instance);
+}
+
+static void *make_plan(struct device *device, void *context) {
+  struct collector *collector = context;
+  struct plan *plan = malloc(sizeof(*plan));
+  if (plan == NULL)
+    return NULL;
+  *plan = (struct plan){.device = device, .selection = collector->selection};
+  groups_plan(plan);
+  if (plan->failed) {
+    free_plan(plan);
+    return NULL;
+  }
+
+  for (size_t i = 1; i < device->node_count; i++) {
+    const struct node *port = &device->nodes[i];
+    struct reading *state = bank_find(&port->banks[BANK_LINK], "state");
+    if (state != NULL)
+      state->needed = true; /* for ports_active */
+    explain_missing_folders(collector, port);
+  }
+  return plan;
+}
+
+struct collector *collector_create(const struct device_options *options,
+                                   const struct selection *selection,
+                                   uint64_t interval) {
+  struct collector *collector = calloc(1, sizeof(*collector));
+  if (collector == NULL)
+    return NULL;
+  struct planner planner = {groups_banks(selection) | BANK_BIT(BANK_LINK),
+                            make_plan, free_plan, collector};
+  collector->selection = selection;
+  collector->inventory = inventory_create(options, &planner, interval);
+  if (collector->inventory == NULL) {
+    free(collector);
+    return NULL;
+  }
+  inventory_discover(collector->inventory);
+  return collector;
+}
+
+struct census {
+  unsigned devices, stalled, ports, active;
+  bool lacks_devices, lacks_ports, lacks_state;
+};
+
+static void count_slot(struct census *census, const struct slot *slot) {
+  census->stalled += slot->stalled_since != 0;
+  if (slot->is_unknown) {
+    bool is_selected = patterns_empty(&slot->options->ports) &&
+                       slot->options->virtual_functions;
+    census->devices++;
+    census->lacks_devices |= !is_selected;
+    census->lacks_ports = true;
+  }
+  if (slot->device == NULL)
+    return;
+  census->devices++;
+  for (size_t i = 1; i < slot->device->node_count; i++) {
+    const struct bank *link = &slot->device->nodes[i].banks[BANK_LINK];
+    const struct reading *state = bank_find(link, "state");
+    census->ports++;
+    census->lacks_state |= !link->surveyed || (state != NULL && !state->known);
+    census->active += state != NULL && state->value == STATE_ACTIVE;
+  }
+}
+
+static void add_census(const struct inventory *inventory, struct batch *batch) {
+  struct census census = {.lacks_devices = !inventory->is_complete,
+                          .lacks_ports = !inventory->is_complete};
+  for (size_t i = 0; i < inventory->count; i++)
+    count_slot(&census, inventory->slots[i]);
+  if (!census.lacks_devices)
+    batch_add_gauge(batch, "plugin", "devices", census.devices);
+  if (!census.lacks_ports)
+    batch_add_gauge(batch, "plugin", "ports", census.ports);
+  if (!census.lacks_ports && !census.lacks_state)
+    batch_add_gauge(batch, "plugin", "ports_active", census.active);
+  batch_add_gauge(batch, "plugin", "devices_stalled", census.stalled);
+  batch_add_derive(batch, "plugin", "read_errors", inventory->rounds.errors);
+}
+
+void collector_round(struct collector *collector, struct batch *batch) {
+  struct inventory *inventory = collector->inventory;
+  inventory_round(inventory);
+
+  /* Values share the round's time, unless that would bend their rates. */
+  uint64_t tolerance =
+      MAX_OF(inventory->rounds.interval / 100, 25 * MILLISECOND);
+  for (size_t i = 0; i < inventory->count; i++)
+    if (inventory->slots[i]->plan != NULL)
+      plan_emit(inventory->slots[i]->plan, batch, inventory->rounds.start,
+                tolerance);
+  add_census(inventory, batch);
+}
+
+const struct inventory *collector_inventory(const struct collector *collector) {
+  return collector->inventory;
+}
+
+bool collector_destroy(struct collector *collector, uint64_t deadline) {
+  if (!inventory_destroy(collector->inventory, deadline))
+    return false;
+  free(collector);
+  return true;
+}

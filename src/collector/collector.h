@@ -1,0 +1,28 @@
+/* Rounds of samples from every selected device, for the plugin and rdmastat
+ * alike. One thread at a time makes the calls. */
+#ifndef COLLECTOR_COLLECTOR_H
+#define COLLECTOR_COLLECTOR_H
+
+#include "devices/inventory.h"
+#include "series/plan.h"
+
+struct collector;
+
+/* Finds the devices, waiting two seconds at most. The options and the selection
+ * must outlive the collector. Returns NULL without memory. */
+struct collector *collector_create(const struct device_options *options,
+                                   const struct selection *selection,
+                                   uint64_t interval);
+
+/* Reads the devices and adds their samples, and then the counts of devices,
+ * ports and errors under the instance "plugin". */
+void collector_round(struct collector *collector, struct batch *batch);
+
+/* The snapshots behind the last round. Each slot's plan is a struct plan. */
+const struct inventory *collector_inventory(const struct collector *collector);
+
+/* Returns false if a read still blocks at the deadline; see inventory_destroy.
+ */
+bool collector_destroy(struct collector *collector, uint64_t deadline);
+
+#endif

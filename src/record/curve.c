@@ -1,0 +1,92 @@
+#include "record/curve.h"
+
+#include "base/clock.h"
+#include "base/util.h"
+
+static struct point point_of(uint64_t time, uint64_t amount, uint64_t span) {
+  return (struct point){time,
+                        (double)amount * SECOND / (double)MAX_OF(span, 1)};
+}
+
+/* `next_span` is how long the counter stood still after its first change. */
+static size_t release_first(struct curve *curve, uint64_t next_span,
+                            struct point *point) {
+  if (curve->first_start == 0)
+    return 0;
+  *point = point_of(curve->first_start, curve->first_amount,
+                    MAX_OF(curve->changed - curve->first_start, next_span));
+  curve->first_start = 0;
+  return 1;
+}
+
+static bool is_pause(const struct curve *curve, uint64_t span, uint64_t gap) {
+  return span > 2 * (curve->cadence + gap);
+}
+
+static size_t add_change(struct curve *curve, uint64_t time, uint64_t amount,
+                         struct point *points) {
+  uint64_t span = time - curve->changed, gap = time - curve->polled;
+  size_t count = release_first(curve, span, points);
+  uint64_t cadence = time - curve->before - curve->shortest_gap;
+  if (curve->cadence == 0 || cadence < curve->cadence)
+    curve->cadence = cadence;
+
+  if (is_pause(curve, span, gap)) {
+    points[count++] = (struct point){curve->changed, 0};
+    span = MAX_OF(curve->cadence, gap);
+  }
+  points[count++] = point_of(time - span, amount, MAX_OF(span, curve->cadence));
+  return count;
+}
+
+static size_t add_poll(struct curve *curve, uint64_t time, uint64_t value,
+                       struct point *points) {
+  size_t count = 0;
+  if (curve->polled == 0 || value < curve->value) {
+    bool has_fallen = curve->polled != 0;
+    count = curve_end(curve, points);
+    *curve = (struct curve){.value = value,
+                            .polled = time,
+                            .changed = time,
+                            .shortest_gap = UINT64_MAX,
+                            .has_fallen = has_fallen};
+    return count;
+  }
+
+  curve->shortest_gap = MIN_OF(curve->shortest_gap, time - curve->polled);
+  if (value > curve->value) {
+    if (curve->before != 0) {
+      count = add_change(curve, time, value - curve->value, points);
+    } else {
+      /* After a fall, the first change may be the return from a false 0. */
+      curve->first_start = curve->changed;
+      curve->first_amount = curve->has_fallen ? 0 : value - curve->value;
+    }
+    curve->before = curve->polled;
+    curve->changed = time;
+    curve->value = value;
+  }
+  curve->polled = time;
+  return count;
+}
+
+size_t curve_add(struct curve *curve, uint64_t start, uint64_t end,
+                 uint64_t value, struct point points[CURVE_POINTS]) {
+  /* It is unknown when such a poll's value was true. */
+  bool was_held_up = curve->polled != 0 && end - start > 4 * curve->duration &&
+                     end - start > (end - curve->polled) / 8;
+  size_t count = was_held_up ? 0 : add_poll(curve, end, value, points);
+  curve->duration = end - start;
+  return count;
+}
+
+size_t curve_end(struct curve *curve, struct point points[CURVE_POINTS]) {
+  uint64_t rest = curve->polled - curve->changed;
+  size_t count = release_first(curve, rest, points);
+  if (rest > 0 &&
+      (curve->cadence == 0 || is_pause(curve, rest, curve->shortest_gap))) {
+    points[count++] = (struct point){curve->changed, 0};
+    points[count++] = (struct point){curve->polled, 0};
+  }
+  return count;
+}

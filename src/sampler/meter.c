@@ -1,0 +1,120 @@
+#include "sampler/meter.h"
+
+#include "base/clock.h"
+#include "base/util.h"
+
+#include <string.h>
+
+/* A window this many times its blur reads at most a tenth too low. */
+#define WINDOW_BLURS 10
+
+/* Whether the way from `a` to `c` through `b` bends upwards. */
+static bool is_convex(const struct anchor *a, const struct anchor *b,
+                      const struct anchor *c) {
+  return (b->total - a->total) * (double)(c->time - b->time) <
+         (c->total - b->total) * (double)(b->time - a->time);
+}
+
+static void drop_oldest(struct meter *meter, size_t count) {
+  meter->anchor_count -= count;
+  memmove(meter->anchors, meter->anchors + count,
+          meter->anchor_count * sizeof(*meter->anchors));
+}
+
+static void add_anchor(struct meter *meter, struct anchor anchor) {
+  const struct anchor *anchors = meter->anchors;
+  size_t count = meter->anchor_count;
+  /* One term of a sum may reach further back than the steps before it. Every
+   * run that includes it starts that early. */
+  for (; count > 0 && anchors[count - 1].time >= anchor.time; count--)
+    anchor.total = anchors[count - 1].total;
+  while (count > 1 &&
+         !is_convex(&anchors[count - 2], &anchors[count - 1], &anchor))
+    count--;
+  meter->anchor_count = count;
+  if (count == METER_ANCHORS)
+    drop_oldest(meter, 1);
+  meter->anchors[meter->anchor_count++] = anchor;
+}
+
+static void raise_peak(struct meter *meter, const struct step *step) {
+  add_anchor(meter, (struct anchor){step->from, meter->total});
+  meter->total += (double)step->amount;
+
+  struct anchor end = {step->to, meter->total};
+  const struct anchor *anchors = meter->anchors;
+  size_t best = 0;
+  while (best + 1 < meter->anchor_count &&
+         is_convex(&anchors[best], &anchors[best + 1], &end))
+    best++;
+  double rate = (end.total - anchors[best].total) * SECOND /
+                (double)MAX_OF(end.time - anchors[best].time, 1);
+  meter->peak = MAX_OF(meter->peak, rate);
+  /* A later run from an anchor before the best one cannot beat this run. */
+  if (best > 0)
+    drop_oldest(meter, best);
+}
+
+static void count_rate(struct meter *meter, uint64_t rate, uint64_t until) {
+  struct histogram *rates = &meter->rates;
+  uint64_t time = until - MIN_OF(meter->counted_until, until);
+  uint64_t weight = MAX_OF(time / MICROSECOND, 1);
+  rates->buckets[histogram_bucket(rate)] += weight;
+  rates->count += weight;
+  rates->max = MAX_OF(rates->max, rate);
+  meter->counted_until = MAX_OF(meter->counted_until, until);
+}
+
+static void close_window(struct meter *meter) {
+  const struct step *window = &meter->window;
+  if (window->amount == 0)
+    return;
+  double rate = (double)window->amount * SECOND /
+                (double)MAX_OF(window->to - window->from, 1);
+  count_rate(meter, (uint64_t)MIN_OF(rate, (double)INT64_MAX), window->to);
+  meter->window = (struct step){0};
+}
+
+static bool is_long_enough(const struct step *window, uint64_t blur) {
+  return window->to - window->from >= WINDOW_BLURS * blur;
+}
+
+void meter_add(struct meter *meter, uint64_t time, enum motion motion,
+               const struct step *step) {
+  if (meter->counted_until == 0)
+    meter->counted_until = time;
+  meter->was_still |= motion == MOTION_STILL;
+  meter->has_moved |= motion == MOTION_MOVED;
+  if (step->amount == 0)
+    return;
+
+  uint64_t length = MAX_OF(step->to - step->from, 1);
+  if (meter->shortest == 0 || length < meter->shortest)
+    meter->shortest = length;
+  raise_peak(meter, step);
+
+  /* A pause must not dilute the end of the burst before it. */
+  if (is_long_enough(step, step->blur))
+    close_window(meter);
+  step_add(&meter->window, step, 1);
+  if (is_long_enough(&meter->window, step->blur))
+    close_window(meter);
+}
+
+bool meter_take(struct meter *meter, uint64_t now,
+                struct meter_result *result) {
+  bool is_measured = meter->shortest != 0;
+  *result = (struct meter_result){meter->peak, 0, meter->shortest};
+  if (is_measured) {
+    close_window(meter);
+    count_rate(meter, 0, now);
+    double p99 = histogram_percentile(&meter->rates, 99);
+    result->p99 = MIN_OF(p99, meter->peak);
+  }
+  bool is_known = is_measured || (meter->was_still && !meter->has_moved);
+
+  histogram_clear(&meter->rates);
+  memset(meter, 0, offsetof(struct meter, rates));
+  meter->counted_until = now;
+  return is_known;
+}

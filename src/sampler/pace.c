@@ -1,0 +1,50 @@
+#include "sampler/pace.h"
+
+#include "base/util.h"
+
+#define OUTLIER 16  /* times the usual cost */
+#define SMOOTHING 8 /* reads */
+
+void pace_learn(struct pace *pace, uint64_t took) {
+  uint64_t usual = MAX_OF(pace->cost, MICROSECOND);
+  took = MIN_OF(took, MIN_OF(OUTLIER * usual, PACE_LONGEST_PERIOD));
+  pace->cost = (usual * (SMOOTHING - 1) + took) / SMOOTHING;
+}
+
+uint64_t pace_next(const struct pace *pace, uint64_t start, uint64_t end,
+                   double share) {
+  if (pace->period == 0)
+    return end;
+  double needed =
+      MIN_OF((double)pace->cost / share, (double)PACE_LONGEST_PERIOD);
+  uint64_t next = (end - pace->epoch) / pace->period + 1;
+  if (needed >= (double)pace->period) {
+    uint64_t wait = (uint64_t)needed / pace->period + 1;
+    next = MAX_OF(next, (start - pace->epoch) / pace->period + wait);
+    /* Long waits end on a coarser grid, so that devices share wake-ups. */
+    uint64_t stride = UINT64_C(1) << (63 - __builtin_clzll(wait / 8 | 1));
+    next = (next + stride - 1) / stride * stride;
+  }
+  return pace->epoch + next * pace->period;
+}
+
+void division_add(struct division *division, const struct pace *pace) {
+  if (pace->cost == 0 || pace->period == 0)
+    return;
+  double need = (double)pace->cost / (double)pace->period;
+  if (need >= division->share) {
+    division->greedy++;
+  } else {
+    division->modest += need;
+    division->count++;
+  }
+}
+
+double division_result(const struct division *division) {
+  double left = PACE_BUDGET - division->modest;
+  unsigned count = division->count + division->greedy;
+  double even = PACE_BUDGET / MAX_OF(count, 1);
+  if (division->greedy == 0 && left >= 0)
+    return MIN_OF(division->share + left, PACE_BUDGET);
+  return MAX_OF(left / MAX_OF(division->greedy, 1), even);
+}

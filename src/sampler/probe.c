@@ -1,0 +1,195 @@
+#include "sampler/probe.h"
+
+#include "base/log.h"
+#include "devices/device.h"
+#include "kernel/sysfs.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define SHORTEST_SURVEY_DELAY (100 * MILLISECOND)
+#define LONGEST_SURVEY_DELAY (50 * SECOND)
+
+static void close_outlets(struct probe *probe) {
+  for (size_t i = 0; i < probe->outlet_count; i++) {
+    probe->options->sink.close(probe->outlets[i].port);
+    tap_destroy(probe->outlets[i].tap);
+  }
+  free(probe->outlets);
+  probe->outlets = NULL;
+  probe->outlet_count = 0;
+  probe->is_planned = false;
+}
+
+void probe_close(struct probe *probe) {
+  close_outlets(probe);
+  device_close(probe->lane.device);
+  probe->lane.device = NULL;
+}
+
+static bool is_selected(const struct probe *probe, const struct node *port) {
+  const struct patterns *ports = probe->options->ports;
+  return ports == NULL || patterns_match_port(ports, probe->name, port->port);
+}
+
+static bool has_selected_port(const struct probe *probe,
+                              const struct device *device) {
+  for (size_t i = 1; device != NULL && i < device->node_count; i++)
+    if (is_selected(probe, &device->nodes[i]))
+      return true;
+  return false;
+}
+
+static bool add_outlet(struct probe *probe, const struct plan *plan,
+                       struct node *port) {
+  const struct sampler_options *options = probe->options;
+  struct outlet outlet = {
+      tap_create(plan, port, options->columns, options->column_count), NULL};
+  bool is_settled =
+      outlet.tap != NULL &&
+      options->sink.open(options->sink.context, plan->device, port,
+                         tap_last_poll(outlet.tap), &outlet.port);
+  if (outlet.port != NULL)
+    probe->outlets[probe->outlet_count++] = outlet;
+  else
+    tap_destroy(outlet.tap);
+  return is_settled;
+}
+
+static void open_outlets(struct probe *probe) {
+  static const struct selection selection = {.groups = TAP_GROUPS};
+  struct device *device = probe->lane.device;
+  struct plan plan = {.device = device, .selection = &selection};
+  groups_plan(&plan);
+  /* The plan only lends its rules. The taps say what is read. */
+  for (size_t i = 0; i < plan.term_count; i++)
+    plan.terms[i]->needed = false;
+
+  probe->outlets = calloc(device->node_count, sizeof(*probe->outlets));
+  bool is_whole = probe->outlets != NULL && !plan.failed;
+  for (size_t i = 1; is_whole && i < device->node_count; i++)
+    if (is_selected(probe, &device->nodes[i]))
+      is_whole = add_outlet(probe, &plan, &device->nodes[i]);
+  plan_clear(&plan);
+  lane_prepare(&probe->lane, false, true);
+  probe->is_planned = is_whole;
+}
+
+/* For a sign of change. One that persists ends up at the slow pace again. */
+static void hurry_survey(struct probe *probe) {
+  if (probe->survey_delay == LONGEST_SURVEY_DELAY) {
+    probe->survey_delay = SHORTEST_SURVEY_DELAY;
+    probe->survey_due = 0;
+  }
+}
+
+/* Returns false if the name stands for another device, or for none. */
+static bool reopen(struct probe *probe, struct tools *tools, uint64_t now) {
+  struct device *device;
+  int status =
+      device_open(probe->options->devices, probe->name, tools, &device);
+  if (status == -ENODEV)
+    return false;
+  if (status != 0) {
+    if (retry_failed(&probe->open_retry, now))
+      log_warning("%s: cannot open the device for sampling: %s.", probe->name,
+                  error_text(status));
+    hurry_survey(probe);
+    return true;
+  }
+  if (retry_succeeded(&probe->open_retry))
+    log_notice("%s: recovered the device for sampling.", probe->name);
+
+  if (probe->lane.device == NULL && has_selected_port(probe, device)) {
+    const struct sampler_options *options = probe->options;
+    probe->lane = (struct lane){
+        device, LANE_COUNTERS,
+        .banks = tap_banks(options->columns, options->column_count)};
+    return true;
+  }
+  bool is_same = probe->lane.device == NULL ||
+                 (device != NULL && device_same(probe->lane.device, device));
+  device_close(device);
+  return is_same;
+}
+
+static void survey(struct probe *probe, struct tools *tools) {
+  lane_prepare(&probe->lane, true, false);
+  lane_run(&probe->lane, tools);
+  bool is_complete = !probe->lane.wants_survey;
+  if (lane_harvest(&probe->lane, false) || !probe->is_planned) {
+    close_outlets(probe);
+    /* With a bank missing, the rules could pick the wrong counters. */
+    if (is_complete)
+      open_outlets(probe);
+    /* Opens the files, which would make the first poll a slow one. */
+    for (size_t i = 0; i < probe->outlet_count; i++) {
+      tap_read_lifespan(probe->outlets[i].tap);
+      tap_poll(probe->outlets[i].tap, tools);
+    }
+  }
+  if (!is_complete || !probe->is_planned)
+    hurry_survey(probe);
+}
+
+static bool is_still_there(const struct probe *probe) {
+  if (probe->lane.device != NULL)
+    return device_is_current(probe->lane.device);
+  char folder[PATH_SIZE];
+  text_format(folder, sizeof(folder), "%s/class/infiniband",
+              probe->options->devices->sysfs_root);
+  return sysfs_has(folder, probe->name);
+}
+
+static bool check(struct probe *probe, struct tools *tools, uint64_t now) {
+  probe->check_due = now + probe->options->rescan;
+  if (now < probe->survey_due) {
+    for (size_t i = 0; i < probe->outlet_count; i++)
+      tap_read_lifespan(probe->outlets[i].tap);
+    return is_still_there(probe);
+  }
+
+  if (probe->survey_delay == 0)
+    probe->survey_delay =
+        probe->is_new ? SHORTEST_SURVEY_DELAY : LONGEST_SURVEY_DELAY;
+  else
+    probe->survey_delay = MIN_OF(2 * probe->survey_delay, LONGEST_SURVEY_DELAY);
+  probe->survey_due = now + probe->survey_delay;
+  if (!reopen(probe, tools, now))
+    return false;
+  if (probe->lane.device != NULL)
+    survey(probe, tools);
+  return true;
+}
+
+bool probe_step(struct probe *probe, struct tools *tools, uint64_t now,
+                struct pace *pace) {
+  const struct sampler_options *options = probe->options;
+  bool is_first = probe->check_due == 0;
+  if (now >= probe->check_due && !check(probe, tools, now))
+    return false;
+  /* Lets the other devices open too, so that all their polls begin together. */
+  pace->period = 0;
+  if (is_first)
+    return true;
+
+  uint64_t took = 0;
+  for (size_t i = 0; i < probe->outlet_count; i++) {
+    const struct outlet *outlet = &probe->outlets[i];
+    enum tap_status status = tap_poll(outlet->tap, tools);
+    if (status == TAP_OUTDATED)
+      return false;
+    if (status == TAP_WANTS_SURVEY)
+      hurry_survey(probe);
+    const struct poll *poll = tap_last_poll(outlet->tap);
+    options->sink.take(outlet->port, poll);
+    took += poll->stamps.end - poll->stamps.start;
+  }
+
+  pace->period = probe->outlet_count > 0 ? options->interval : options->rescan;
+  if (options->is_gentle && probe->outlet_count > 0)
+    pace_learn(pace, took);
+  else
+    pace->cost = 0;
+  return true;
+}

@@ -1,0 +1,35 @@
+/* One device of a sampler: opens it, keeps its taps in step with its counters,
+ * and hands their polls to the sink. One thread at a time makes the calls, all
+ * of which may block. */
+#ifndef SAMPLER_PROBE_H
+#define SAMPLER_PROBE_H
+
+#include "devices/lane.h"
+#include "sampler/pace.h"
+#include "sampler/sampler.h"
+
+/* Set the first three fields, and zero the rest. */
+struct probe {
+  const struct sampler_options *options;
+  char name[NAME_SIZE];
+  bool is_new; /* it has only just appeared, and may still be growing */
+
+  struct lane lane; /* its device is NULL unless it is open and selected */
+  struct outlet {
+    struct tap *tap;
+    void *port; /* the sink's */
+  } * outlets;
+  size_t outlet_count;
+  bool is_planned;
+  uint64_t check_due, survey_due, survey_delay;
+  struct retry open_retry;
+};
+
+/* Does what is due, and sets the pace. Returns false once the device is gone or
+ * has registered anew. */
+bool probe_step(struct probe *probe, struct tools *tools, uint64_t now,
+                struct pace *pace);
+
+void probe_close(struct probe *probe);
+
+#endif

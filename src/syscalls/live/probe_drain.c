@@ -1,0 +1,56 @@
+#include "syscalls/live/probe_drain.h"
+
+#include "base/util.h"
+
+/* Most counts are zero, and reading leaves their cache lines shared. */
+static uint64_t take(uint64_t *count) {
+  if (__atomic_load_n(count, __ATOMIC_RELAXED) == 0)
+    return 0;
+  return __atomic_exchange_n(count, 0, __ATOMIC_ACQ_REL);
+}
+
+static uint64_t bucket_floor(unsigned bucket) {
+  unsigned shift = MAX_OF(bucket >> HISTOGRAM_STEP_BITS, 1) - 1;
+  return (uint64_t)(bucket - (shift << HISTOGRAM_STEP_BITS)) << shift;
+}
+
+static uint64_t drain_buckets(struct probe_buckets *buckets,
+                              struct kind_totals *totals) {
+  struct histogram *durations = &totals->durations;
+  uint64_t calls = 0;
+  for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++) {
+    uint64_t count = take(&buckets->counts[i]);
+    if (count == 0)
+      continue;
+    calls += count;
+    durations->buckets[i] += count;
+    /* The exact maximum of a split call went with the previous drain. */
+    durations->max = MAX_OF(durations->max, bucket_floor(i));
+  }
+  durations->count += calls;
+  totals->calls += calls;
+  return calls;
+}
+
+static void drain_sums(struct probe_kind_sums *sums,
+                       struct kind_totals *totals) {
+  uint64_t max = take(&sums->max);
+  totals->durations.max = MAX_OF(totals->durations.max, max);
+  totals->errors += take(&sums->errors);
+  totals->time += take(&sums->time);
+  totals->bytes += take(&sums->bytes);
+}
+
+/* The program adds to a bucket last, so whoever sees a call finds its sums. */
+uint64_t probe_drain(const struct probe_memory *memory, unsigned slot,
+                     struct call_totals *totals) {
+  uint64_t calls = 0;
+  for (unsigned kind = 0; kind < CALL_KINDS; kind++)
+    calls += drain_buckets(&memory->buckets[slot * CALL_KINDS + kind],
+                           &totals->kinds[kind]);
+  for (unsigned cpu = 0; cpu < memory->cpus; cpu++)
+    for (unsigned kind = 0; kind < CALL_KINDS; kind++)
+      drain_sums(&memory->sums[slot * memory->cpus + cpu].kinds[kind],
+                 &totals->kinds[kind]);
+  return calls;
+}

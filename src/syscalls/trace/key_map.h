@@ -1,0 +1,36 @@
+/* A hash table that owns its values and keeps them in the order of insertion.
+ * A value stays at its address until it is removed. Not thread-safe. */
+#ifndef SYSCALLS_TRACE_KEY_MAP_H
+#define SYSCALLS_TRACE_KEY_MAP_H
+
+#include <stddef.h>
+
+struct key_map_entry;
+
+/* All zero is an empty map. */
+struct key_map {
+  struct key_map_entry *head;
+};
+
+/* Keys are compared as bytes. Returns NULL if the key is absent. */
+void *key_map_find(const struct key_map *map, const void *key, size_t key_size);
+
+/* As key_map_find, but adds a value of zeros for a key that is absent. Returns
+ * NULL if there is no memory. */
+void *key_map_obtain(struct key_map *map, const void *key, size_t key_size,
+                     size_t value_size);
+
+void key_map_remove(struct key_map *map, void *value);
+
+/* Both return NULL at the end. */
+void *key_map_first(const struct key_map *map);
+void *key_map_next(const void *value);
+
+/* The map's copy of a value's key. */
+const void *key_map_key(const void *value);
+
+size_t key_map_count(const struct key_map *map);
+
+void key_map_free(struct key_map *map);
+
+#endif
