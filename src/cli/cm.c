@@ -118,7 +118,7 @@ static int compare_lines(const void *left, const void *right) {
 
 /* Fills `lines` with the port's selected counters, and returns their number. */
 static size_t select_lines(struct cm *cm, const struct node *port) {
-  const struct readings *readings = &port->banks[BANK_CM].readings;
+  const struct readings *readings = &port->sets[SET_CM].readings;
   if (array_reserve(&cm->lines, &cm->capacity, readings->count,
                     sizeof(*cm->lines)) != 0) {
     log_error("out of memory");
@@ -148,7 +148,7 @@ static size_t for_each_port(struct cm *cm, port_printer *print) {
   const struct inventory *inventory = collector_inventory(cm->watch.collector);
   size_t total = 0;
   for (size_t i = 0; i < inventory->count; i++) {
-    const struct device *device = inventory->slots[i]->device;
+    const struct device *device = inventory->entries[i]->device;
     for (size_t n = 1; device != NULL && n < device->node_count; n++) {
       size_t lines = select_lines(cm, &device->nodes[n]);
       if (lines > 0 && print != NULL)

@@ -43,7 +43,7 @@ static void *make_plan(struct device *device, void *context) {
 
   for (size_t i = 1; i < device->node_count; i++) {
     const struct node *port = &device->nodes[i];
-    struct reading *state = bank_find(&port->banks[BANK_LINK], "state");
+    struct reading *state = counter_set_find(&port->sets[SET_LINK], "state");
     if (state != NULL)
       state->needed = true; /* for ports_active */
     explain_missing_folders(collector, port);
@@ -57,7 +57,7 @@ struct collector *collector_create(const struct device_options *options,
   struct collector *collector = calloc(1, sizeof(*collector));
   if (collector == NULL)
     return NULL;
-  struct planner planner = {groups_banks(selection) | BANK_BIT(BANK_LINK),
+  struct planner planner = {groups_sets(selection) | SET_BIT(SET_LINK),
                             make_plan, free_plan, collector};
   collector->selection = selection;
   collector->inventory = inventory_create(options, &planner, interval);
@@ -69,44 +69,45 @@ struct collector *collector_create(const struct device_options *options,
   return collector;
 }
 
-struct census {
+struct device_counts {
   unsigned devices, stalled, ports, active;
   bool lacks_devices, lacks_ports, lacks_state;
 };
 
-static void count_slot(struct census *census, const struct slot *slot) {
-  census->stalled += slot->stalled_since != 0;
-  if (slot->is_unknown) {
-    bool is_selected = patterns_empty(&slot->options->ports) &&
-                       slot->options->virtual_functions;
-    census->devices++;
-    census->lacks_devices |= !is_selected;
-    census->lacks_ports = true;
+static void count_entry(struct device_counts *counts,
+                        const struct device_entry *entry) {
+  counts->stalled += entry->stalled_since != 0;
+  if (entry->is_unknown) {
+    bool is_selected = patterns_empty(&entry->options->ports) &&
+                       entry->options->virtual_functions;
+    counts->devices++;
+    counts->lacks_devices |= !is_selected;
+    counts->lacks_ports = true;
   }
-  if (slot->device == NULL)
+  if (entry->device == NULL)
     return;
-  census->devices++;
-  for (size_t i = 1; i < slot->device->node_count; i++) {
-    const struct bank *link = &slot->device->nodes[i].banks[BANK_LINK];
-    const struct reading *state = bank_find(link, "state");
-    census->ports++;
-    census->lacks_state |= !link->surveyed || (state != NULL && !state->known);
-    census->active += state != NULL && state->value == STATE_ACTIVE;
+  counts->devices++;
+  for (size_t i = 1; i < entry->device->node_count; i++) {
+    const struct counter_set *link = &entry->device->nodes[i].sets[SET_LINK];
+    const struct reading *state = counter_set_find(link, "state");
+    counts->ports++;
+    counts->lacks_state |= !link->scanned || (state != NULL && !state->known);
+    counts->active += state != NULL && state->value == STATE_ACTIVE;
   }
 }
 
-static void add_census(const struct inventory *inventory, struct batch *batch) {
-  struct census census = {.lacks_devices = !inventory->is_complete,
-                          .lacks_ports = !inventory->is_complete};
+static void add_counts(const struct inventory *inventory, struct batch *batch) {
+  struct device_counts counts = {.lacks_devices = !inventory->is_complete,
+                                 .lacks_ports = !inventory->is_complete};
   for (size_t i = 0; i < inventory->count; i++)
-    count_slot(&census, inventory->slots[i]);
-  if (!census.lacks_devices)
-    batch_add_gauge(batch, "plugin", "devices", census.devices);
-  if (!census.lacks_ports)
-    batch_add_gauge(batch, "plugin", "ports", census.ports);
-  if (!census.lacks_ports && !census.lacks_state)
-    batch_add_gauge(batch, "plugin", "ports_active", census.active);
-  batch_add_gauge(batch, "plugin", "devices_stalled", census.stalled);
+    count_entry(&counts, inventory->entries[i]);
+  if (!counts.lacks_devices)
+    batch_add_gauge(batch, "plugin", "devices", counts.devices);
+  if (!counts.lacks_ports)
+    batch_add_gauge(batch, "plugin", "ports", counts.ports);
+  if (!counts.lacks_ports && !counts.lacks_state)
+    batch_add_gauge(batch, "plugin", "ports_active", counts.active);
+  batch_add_gauge(batch, "plugin", "devices_stalled", counts.stalled);
   batch_add_derive(batch, "plugin", "read_errors", inventory->rounds.errors);
 }
 
@@ -118,10 +119,10 @@ void collector_round(struct collector *collector, struct batch *batch) {
   uint64_t tolerance =
       MAX_OF(inventory->rounds.interval / 100, 25 * MILLISECOND);
   for (size_t i = 0; i < inventory->count; i++)
-    if (inventory->slots[i]->plan != NULL)
-      plan_emit(inventory->slots[i]->plan, batch, inventory->rounds.start,
+    if (inventory->entries[i]->plan != NULL)
+      plan_emit(inventory->entries[i]->plan, batch, inventory->rounds.start,
                 tolerance);
-  add_census(inventory, batch);
+  add_counts(inventory, batch);
 }
 
 const struct inventory *collector_inventory(const struct collector *collector) {

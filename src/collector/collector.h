@@ -18,7 +18,7 @@ struct collector *collector_create(const struct device_options *options,
  * ports and errors under the instance "plugin". */
 void collector_round(struct collector *collector, struct batch *batch);
 
-/* The snapshots behind the last round. Each slot's plan is a struct plan. */
+/* The snapshots behind the last round. Each entry's plan is a struct plan. */
 const struct inventory *collector_inventory(const struct collector *collector);
 
 /* Returns false if a read still blocks at the deadline; see inventory_destroy.

@@ -41,12 +41,13 @@ static void update_finding(const struct finding *finding, void *context) {
 static bool await_late_jobs(const struct inventory *inventory) {
   bool has_ended = false;
   for (size_t i = 0; i < inventory->count; i++) {
-    const struct slot *slot = inventory->slots[i];
-    if (slot->stalled_since == 0)
+    const struct device_entry *entry = inventory->entries[i];
+    if (entry->stalled_since == 0)
       continue;
-    while (slot_is_busy(slot) && clock_now() < slot->stalled_since + PATIENCE)
+    while (device_entry_is_busy(entry) &&
+           clock_now() < entry->stalled_since + PATIENCE)
       clock_sleep_until(clock_now() + 10 * MILLISECOND);
-    has_ended |= !slot_is_busy(slot);
+    has_ended |= !device_entry_is_busy(entry);
   }
   return has_ended;
 }
@@ -68,9 +69,9 @@ static void look(struct checkup *checkup, struct sentry *sentry) {
 static bool has_port(const struct inventory *inventory,
                      const struct patterns *patterns) {
   for (size_t i = 0; i < inventory->count; i++) {
-    const struct slot *slot = inventory->slots[i];
-    const struct device *device = slot->device;
-    if (slot->is_unknown)
+    const struct device_entry *entry = inventory->entries[i];
+    const struct device *device = entry->device;
+    if (entry->is_unknown)
       return true;
     for (size_t n = 1; device != NULL && n < device->node_count; n++)
       if (patterns == NULL ||

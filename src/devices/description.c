@@ -10,13 +10,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define PATIENCE (50 * MILLISECOND)
+#define SLOW_TIME (50 * MILLISECOND)
 #define LONGEST_JOB_WAIT (5 * SECOND)
 #define LONGEST_WAIT (20 * SECOND)
 #define DEVICE_NODES "/dev/infiniband"
 
-struct entry {
-  struct job job;
+struct item {
+  struct pool_job job;
   struct description found; /* the job's, until it is done */
   struct description result;
 };
@@ -24,7 +24,7 @@ struct entry {
 struct descriptions {
   struct pool *pool;
   size_t count;
-  struct entry entries[];
+  struct item items[];
 };
 
 static bool read_text(const char *folder, const char *file,
@@ -88,12 +88,13 @@ static void describe_node(struct node_description *description,
                           const struct device *device,
                           const struct node *node) {
   uint64_t state;
-  const struct bank *link = &node->banks[BANK_LINK];
-  bool is_down = bank_value(link, "state", &state) && state != STATE_ACTIVE;
-  for (size_t id = 0; id < BANK_COUNT; id++) {
-    const struct readings *readings = &node->banks[id].readings;
+  const struct counter_set *link = &node->sets[SET_LINK];
+  bool is_down =
+      counter_set_value(link, "state", &state) && state != STATE_ACTIVE;
+  for (size_t id = 0; id < SET_COUNT; id++) {
+    const struct readings *readings = &node->sets[id].readings;
     /* Some of a link's files cannot be read while it is down. */
-    if (readings->folder == NULL || (id == BANK_LINK && is_down))
+    if (readings->folder == NULL || (id == SET_LINK && is_down))
       continue;
     for (size_t i = 0; i < readings->count; i++)
       if (readings->items[i].needed && !readings->items[i].known)
@@ -113,8 +114,8 @@ static void describe_node(struct node_description *description,
 static bool lacks_ib_cm(const struct device *device) {
   char type[DESCRIPTION_TEXT_SIZE];
   const struct node *port = &device->nodes[1];
-  return port->layer != LAYER_OTHER && port->banks[BANK_CM].surveyed &&
-         port->banks[BANK_CM].readings.folder == NULL &&
+  return port->layer != LAYER_OTHER && port->sets[SET_CM].scanned &&
+         port->sets[SET_CM].readings.folder == NULL &&
          !node_lacks_counter_folders(port) &&
          !sysfs_has(device->options->sysfs_root, "module/ib_cm") &&
          (!read_text(device->nodes[0].path, "node_type", type) ||
@@ -139,9 +140,9 @@ static int verbs_error(const struct device *device) {
   return refusal == -EACCES || refusal == -EPERM ? refusal : status;
 }
 
-static void describe(struct job *job, struct tools *tools) {
-  (void)tools;
-  struct description *description = &((struct entry *)job)->found;
+static void describe(struct pool_job *job, struct sockets *sockets) {
+  (void)sockets;
+  struct description *description = &((struct item *)job)->found;
   const struct device *device = description->device;
   read_identity(description);
   for (size_t i = 0; i < device->node_count; i++)
@@ -150,56 +151,56 @@ static void describe(struct job *job, struct tools *tools) {
 
   uint64_t mtu;
   if (device->is_live &&
-      !bank_value(&device->nodes[1].banks[BANK_LINK], "mtu", &mtu))
+      !counter_set_value(&device->nodes[1].sets[SET_LINK], "mtu", &mtu))
     description->verbs_error = verbs_error(device);
   description->is_read = true;
 }
 
-static bool prepare(struct entry *entry, const struct slot *slot) {
-  entry->found = entry->result =
-      (struct description){.device = slot->device, .numa_node = -1};
-  if (slot->device == NULL || slot->stalled_since != 0)
+static bool prepare(struct item *item, const struct device_entry *entry) {
+  item->found = item->result =
+      (struct description){.device = entry->device, .numa_node = -1};
+  if (entry->device == NULL || entry->stalled_since != 0)
     return true;
-  entry->job.run = describe;
-  entry->found.nodes =
-      calloc(slot->device->node_count, sizeof(*entry->found.nodes));
-  return entry->found.nodes != NULL;
+  item->job.run = describe;
+  item->found.nodes =
+      calloc(entry->device->node_count, sizeof(*item->found.nodes));
+  return item->found.nodes != NULL;
 }
 
 static void release(struct descriptions *all) {
   for (size_t i = 0; i < all->count; i++)
-    free(all->entries[i].found.nodes);
+    free(all->items[i].found.nodes);
   free(all);
 }
 
 struct descriptions *descriptions_read(const struct inventory *inventory) {
   struct descriptions *all =
-      calloc(1, sizeof(*all) + inventory->count * sizeof(struct entry));
+      calloc(1, sizeof(*all) + inventory->count * sizeof(struct item));
   if (all == NULL)
     return NULL;
   bool has_memory = true;
   for (; has_memory && all->count < inventory->count; all->count++)
     has_memory =
-        prepare(&all->entries[all->count], inventory->slots[all->count]);
-  all->pool = has_memory ? pool_create(PATIENCE) : NULL;
+        prepare(&all->items[all->count], inventory->entries[all->count]);
+  all->pool = has_memory ? pool_create(SLOW_TIME) : NULL;
   if (all->pool == NULL) {
     release(all);
     return NULL;
   }
 
   for (size_t i = 0; i < all->count; i++)
-    if (all->entries[i].job.run != NULL)
-      pool_submit(all->pool, &all->entries[i].job);
+    if (all->items[i].job.run != NULL)
+      pool_submit(all->pool, &all->items[i].job);
   pool_wait(all->pool, clock_now() + LONGEST_WAIT, LONGEST_JOB_WAIT);
   for (size_t i = 0; i < all->count; i++)
-    if (pool_take(&all->entries[i].job))
-      all->entries[i].result = all->entries[i].found;
+    if (pool_take(&all->items[i].job))
+      all->items[i].result = all->items[i].found;
   return all;
 }
 
 const struct description *descriptions_at(const struct descriptions *all,
                                           size_t index) {
-  return &all->entries[index].result;
+  return &all->items[index].result;
 }
 
 bool descriptions_free(struct descriptions *all, uint64_t deadline) {

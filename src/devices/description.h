@@ -16,7 +16,7 @@ struct node_description {
 
 /* Texts are printable, and empty where the device does not say. */
 struct description {
-  const struct device *device; /* NULL if the slot has none */
+  const struct device *device; /* NULL if the entry has none */
   bool is_read; /* false if the device stalled; the rest is then empty */
   char driver[DESCRIPTION_TEXT_SIZE];
   char firmware[DESCRIPTION_TEXT_SIZE];
@@ -34,7 +34,7 @@ struct descriptions;
  * five seconds. No round may follow. Returns NULL without memory. */
 struct descriptions *descriptions_read(const struct inventory *inventory);
 
-/* Of the inventory's slot with that index. */
+/* Of the inventory's entry with that index. */
 const struct description *descriptions_at(const struct descriptions *all,
                                           size_t index);
 

@@ -92,7 +92,7 @@ static int open_port(struct node *node, const struct device *device,
 }
 
 /* Sysfs may be another namespace's, where the name is some other device's. */
-static int match_netlink(struct device *device, struct tools *tools) {
+static int match_netlink(struct device *device, struct sockets *sockets) {
   char text[32];
   uint64_t guid = 0;
   struct nldev_device known = {.name = device->name};
@@ -101,14 +101,14 @@ static int match_netlink(struct device *device, struct tools *tools) {
   if (status == 0)
     status = sysfs_parse(FORMAT_GUID, text, &guid);
   if (status == 0)
-    status = nldev_find_device(&tools->netlink, &known);
+    status = nldev_find_device(&sockets->netlink, &known);
   device->has_netlink = status == 0 && known.found && known.guid == guid;
   device->index = known.index;
   return error_is_shortage(status) ? status : 0;
 }
 
 static int fill(struct device *device, const char *path,
-                const struct ports *ports, struct tools *tools) {
+                const struct ports *ports, struct sockets *sockets) {
   struct node *self = &device->nodes[device->node_count++];
   self->path = strdup(path);
   if (self->path == NULL)
@@ -121,12 +121,12 @@ static int fill(struct device *device, const char *path,
                        ports->selected[i]);
   device->is_live = sysfs_is_live(path);
   if (status == 0 && device->is_live && device->options->netlink)
-    status = match_netlink(device, tools);
+    status = match_netlink(device, sockets);
   return status;
 }
 
 static int build(const char *path, uint64_t inode, struct ports *ports,
-                 struct tools *tools, struct device **result) {
+                 struct sockets *sockets, struct device **result) {
   bool is_virtual_function = sysfs_has(path, "device/physfn");
   if (is_virtual_function && !ports->options->virtual_functions)
     return 0;
@@ -141,7 +141,7 @@ static int build(const char *path, uint64_t inode, struct ports *ports,
   text_copy(device->name, sizeof(device->name), ports->device);
   qsort(ports->selected, ports->count, sizeof(unsigned), compare_ports);
 
-  int status = fill(device, path, ports, tools);
+  int status = fill(device, path, ports, sockets);
   if (status != 0)
     device_close(device);
   else
@@ -150,7 +150,7 @@ static int build(const char *path, uint64_t inode, struct ports *ports,
 }
 
 int device_open(const struct device_options *options, const char *name,
-                struct tools *tools, struct device **device) {
+                struct sockets *sockets, struct device **device) {
   char path[PATH_SIZE], folder[PATH_SIZE];
   text_format(path, sizeof(path), "%s/class/infiniband/%s", options->sysfs_root,
               name);
@@ -165,7 +165,7 @@ int device_open(const struct device_options *options, const char *name,
   if (sysfs_is_absent(status) || (status == 0 && ports.seen == 0))
     status = -ENODEV;
   if (status == 0 && ports.count > 0)
-    status = build(path, inode, &ports, tools, device);
+    status = build(path, inode, &ports, sockets, device);
   free(ports.selected);
   return status;
 }
@@ -191,9 +191,9 @@ bool device_is_current(const struct device *device) {
 void device_close(struct device *device) {
   for (size_t i = 0; device != NULL && i < device->node_count; i++) {
     struct node *node = &device->nodes[i];
-    for (size_t id = 0; id < BANK_COUNT; id++) {
-      readings_free(&node->banks[id].readings);
-      readings_free(&node->banks[id].work.next);
+    for (size_t id = 0; id < SET_COUNT; id++) {
+      readings_free(&node->sets[id].readings);
+      readings_free(&node->sets[id].work.next);
     }
     free(node->path);
   }

@@ -4,7 +4,7 @@
 #define DEVICES_DEVICE_H
 
 #include "devices/snapshot.h"
-#include "devices/tools.h"
+#include "devices/sockets.h"
 
 #define DEVICE_LIMIT 4096
 #define PORT_LIMIT 65535 /* the highest port number */
@@ -26,10 +26,10 @@ struct device_listing {
 int device_list(const struct device_options *options,
                 struct device_listing *listing);
 
-/* Gives a device with empty banks; or NULL, with no error, if the options
+/* Gives a device with empty sets; or NULL, with no error, if the options
  * select none of its ports. -ENODEV means that it has no ports yet. */
 int device_open(const struct device_options *options, const char *name,
-                struct tools *tools, struct device **device);
+                struct sockets *sockets, struct device **device);
 
 /* Whether both are one registration, with the same ports. */
 bool device_same(const struct device *a, const struct device *b);

@@ -9,13 +9,13 @@
 
 #define LONGEST_JOB_WAIT SECOND
 #define DISCOVERY_TIME (2 * SECOND)
-/* Replace a device, open it, survey it, read it. */
+/* Replace a device, open it, scan it, read it. */
 #define PASSES 4
 
-static void run_list(struct job *job, struct tools *tools) {
+static void run_list(struct pool_job *job, struct sockets *sockets) {
   struct inventory *inventory =
       (void *)((char *)job - offsetof(struct inventory, list));
-  (void)tools;
+  (void)sockets;
   inventory->list_status =
       device_list(inventory->rounds.options, &inventory->listing);
 }
@@ -23,10 +23,10 @@ static void run_list(struct job *job, struct tools *tools) {
 struct inventory *inventory_create(const struct device_options *options,
                                    const struct planner *planner,
                                    uint64_t interval) {
-  uint64_t patience =
+  uint64_t timeout =
       MIN_OF(MAX_OF(interval / 20, 5 * MILLISECOND), 200 * MILLISECOND);
   struct inventory *inventory = calloc(1, sizeof(*inventory));
-  struct pool *pool = inventory != NULL ? pool_create(patience) : NULL;
+  struct pool *pool = inventory != NULL ? pool_create(timeout) : NULL;
   if (pool == NULL) {
     free(inventory);
     return NULL;
@@ -44,7 +44,7 @@ static size_t position_of(const struct inventory *inventory, const char *name) {
   size_t low = 0, high = inventory->count;
   while (low < high) {
     size_t middle = low + (high - low) / 2;
-    if (strverscmp(inventory->slots[middle]->listed.name, name) < 0)
+    if (strverscmp(inventory->entries[middle]->listed.name, name) < 0)
       low = middle + 1;
     else
       high = middle;
@@ -52,38 +52,39 @@ static size_t position_of(const struct inventory *inventory, const char *name) {
   return low;
 }
 
-static struct slot *insert(struct inventory *inventory, size_t at,
-                           const struct listed_device *listed) {
-  struct slot *slot = NULL;
-  if (array_reserve(&inventory->slots, &inventory->capacity,
-                    inventory->count + 1, sizeof(struct slot *)) == 0)
-    slot = slot_create(&inventory->rounds, listed, inventory->has_listed);
-  if (slot == NULL) {
+static struct device_entry *insert(struct inventory *inventory, size_t at,
+                                   const struct listed_device *listed) {
+  struct device_entry *entry = NULL;
+  if (array_reserve(&inventory->entries, &inventory->capacity,
+                    inventory->count + 1, sizeof(struct device_entry *)) == 0)
+    entry =
+        device_entry_create(&inventory->rounds, listed, inventory->has_listed);
+  if (entry == NULL) {
     inventory->is_complete = false;
     return NULL;
   }
-  memmove(&inventory->slots[at + 1], &inventory->slots[at],
-          (inventory->count++ - at) * sizeof(struct slot *));
-  inventory->slots[at] = slot;
-  return slot;
+  memmove(&inventory->entries[at + 1], &inventory->entries[at],
+          (inventory->count++ - at) * sizeof(struct device_entry *));
+  inventory->entries[at] = entry;
+  return entry;
 }
 
 static void retire(struct inventory *inventory, size_t at) {
-  struct slot *slot = inventory->slots[at];
-  memmove(&inventory->slots[at], &inventory->slots[at + 1],
-          (--inventory->count - at) * sizeof(struct slot *));
-  slot->next_retired = inventory->retired;
-  inventory->retired = slot;
+  struct device_entry *entry = inventory->entries[at];
+  memmove(&inventory->entries[at], &inventory->entries[at + 1],
+          (--inventory->count - at) * sizeof(struct device_entry *));
+  entry->next_retired = inventory->retired;
+  inventory->retired = entry;
 }
 
 static void free_retired(struct inventory *inventory) {
-  for (struct slot **link = &inventory->retired; *link != NULL;) {
-    struct slot *slot = *link;
-    if (slot_is_busy(slot)) {
-      link = &slot->next_retired;
+  for (struct device_entry **link = &inventory->retired; *link != NULL;) {
+    struct device_entry *entry = *link;
+    if (device_entry_is_busy(entry)) {
+      link = &entry->next_retired;
     } else {
-      *link = slot->next_retired;
-      slot_destroy(slot, &inventory->rounds);
+      *link = entry->next_retired;
+      device_entry_destroy(entry, &inventory->rounds);
     }
   }
 }
@@ -95,18 +96,19 @@ static void follow_listing(struct inventory *inventory) {
   for (size_t i = 0; i < listing->count; i++) {
     const struct listed_device *listed = &listing->items[i];
     size_t at = position_of(inventory, listed->name);
-    struct slot *slot = at < inventory->count ? inventory->slots[at] : NULL;
-    if (slot == NULL || strcmp(slot->listed.name, listed->name) != 0) {
-      slot = insert(inventory, at, listed);
-    } else if (slot->listed.inode != listed->inode) {
+    struct device_entry *entry =
+        at < inventory->count ? inventory->entries[at] : NULL;
+    if (entry == NULL || strcmp(entry->listed.name, listed->name) != 0) {
+      entry = insert(inventory, at, listed);
+    } else if (entry->listed.inode != listed->inode) {
       retire(inventory, at);
-      slot = insert(inventory, at, listed);
+      entry = insert(inventory, at, listed);
     }
-    if (slot != NULL)
-      slot->listed_in = round;
+    if (entry != NULL)
+      entry->listed_in = round;
   }
   for (size_t at = inventory->count; at-- > 0;)
-    if (inventory->slots[at]->listed_in != round)
+    if (inventory->entries[at]->listed_in != round)
       retire(inventory, at);
 
   if (listing->refused > 0 && !inventory->refusal_logged)
@@ -142,10 +144,10 @@ static void list_devices(struct inventory *inventory, uint64_t deadline) {
 
 static void harvest(struct inventory *inventory) {
   for (size_t at = inventory->count; at-- > 0;) {
-    struct slot *slot = inventory->slots[at];
-    if (!slot_harvest(slot, &inventory->rounds)) {
+    struct device_entry *entry = inventory->entries[at];
+    if (!device_entry_harvest(entry, &inventory->rounds)) {
       retire(inventory, at);
-      insert(inventory, at, &slot->listed);
+      insert(inventory, at, &entry->listed);
     }
   }
 }
@@ -155,7 +157,7 @@ static void run_round(struct inventory *inventory, uint64_t time, bool read) {
   rounds->number++;
   rounds->start = clock_now();
   for (size_t i = 0; i < inventory->count; i++)
-    slot_begin_round(inventory->slots[i]);
+    device_entry_begin_round(inventory->entries[i]);
   list_devices(inventory, rounds->start + time / 2);
 
   /* A job that was late for the last round may have its values now. */
@@ -163,7 +165,7 @@ static void run_round(struct inventory *inventory, uint64_t time, bool read) {
   for (int pass = 0; pass < PASSES; pass++) {
     unsigned jobs = 0;
     for (size_t i = 0; i < inventory->count; i++)
-      jobs += slot_submit(inventory->slots[i], rounds, read);
+      jobs += device_entry_submit(inventory->entries[i], rounds, read);
     if (jobs == 0)
       break;
     pool_wait(rounds->pool, rounds->start + time, LONGEST_JOB_WAIT);
@@ -171,7 +173,7 @@ static void run_round(struct inventory *inventory, uint64_t time, bool read) {
   }
 
   for (size_t i = 0; i < inventory->count; i++)
-    slot_end_round(inventory->slots[i], rounds);
+    device_entry_end_round(inventory->entries[i], rounds);
   free_retired(inventory);
 }
 
@@ -188,12 +190,12 @@ bool inventory_destroy(struct inventory *inventory, uint64_t deadline) {
     return false;
   while (inventory->count > 0)
     retire(inventory, inventory->count - 1);
-  for (struct slot *slot = inventory->retired, *next; slot != NULL;
-       slot = next) {
-    next = slot->next_retired;
-    slot_destroy(slot, &inventory->rounds);
+  for (struct device_entry *entry = inventory->retired, *next; entry != NULL;
+       entry = next) {
+    next = entry->next_retired;
+    device_entry_destroy(entry, &inventory->rounds);
   }
-  free(inventory->slots);
+  free(inventory->entries);
   free(inventory->listing.items);
   free(inventory);
   return true;

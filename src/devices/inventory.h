@@ -4,23 +4,23 @@
 #ifndef DEVICES_INVENTORY_H
 #define DEVICES_INVENTORY_H
 
-#include "devices/slot.h"
+#include "devices/device_entry.h"
 
 struct inventory {
-  /* After a round. A slot's `device`, `plan`, `is_unknown` and `stalled_since`
-   * are for the owner to read. */
-  struct slot **slots; /* in natural order: mlx5_2 before mlx5_10 */
+  /* After a round. An entry's `device`, `plan`, `is_unknown` and
+   * `stalled_since` are for the owner to read. */
+  struct device_entry **entries; /* in natural order: mlx5_2 before mlx5_10 */
   size_t count;
-  bool is_complete; /* every name in sysfs has a slot */
+  bool is_complete; /* every name in sysfs has an entry */
   struct rounds rounds;
 
   size_t capacity;
-  struct job list;
+  struct pool_job list;
   struct device_listing listing;
   int list_status;
   struct retry list_retry;
   bool has_listed, refusal_logged;
-  struct slot *retired; /* waiting for their last job */
+  struct device_entry *retired; /* waiting for their last job */
 };
 
 /* `interval` is the time between rounds. Returns NULL without memory. */

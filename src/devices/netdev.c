@@ -6,32 +6,35 @@
 
 #include <string.h>
 
-/* The first slots of a GID table are those of the port's own interface. */
-#define GID_SLOTS_TRIED 8
+/* The first entries of a GID table are those of the port's own interface. */
+#define GID_ENTRIES_TRIED 8
 /* The kernel allows no deeper stack of interfaces. */
 #define DEEPEST_STACK 8
 
 /* Each route leaves the name empty unless it finds one. */
-typedef int route(const struct visit *visit, char name[IF_NAMESIZE]);
+typedef int route(const struct read_context *context, char name[IF_NAMESIZE]);
 
-static int from_netlink(const struct visit *visit, char name[IF_NAMESIZE]) {
-  if (!visit->device->has_netlink)
+static int from_netlink(const struct read_context *context,
+                        char name[IF_NAMESIZE]) {
+  if (!context->device->has_netlink)
     return 0;
   struct nldev_port port = {0};
-  int status = nldev_query_port(&visit->tools->netlink, visit->device->index,
-                                visit->node->port, &port);
+  int status =
+      nldev_query_port(&context->sockets->netlink, context->device->index,
+                       context->node->port, &port);
   text_copy(name, IF_NAMESIZE, port.netdev);
   return status;
 }
 
-static int from_gids(const struct visit *visit, char name[IF_NAMESIZE]) {
+static int from_gids(const struct read_context *context,
+                     char name[IF_NAMESIZE]) {
   int status = 0;
-  for (int slot = 0;
-       slot < GID_SLOTS_TRIED && *name == '\0' && !error_is_shortage(status);
-       slot++) {
+  for (int index = 0;
+       index < GID_ENTRIES_TRIED && *name == '\0' && !error_is_shortage(status);
+       index++) {
     char file[32];
-    text_format(file, sizeof(file), "gid_attrs/ndevs/%d", slot);
-    status = sysfs_read(visit->node->path, file, name, IF_NAMESIZE);
+    text_format(file, sizeof(file), "gid_attrs/ndevs/%d", index);
+    status = sysfs_read(context->node->path, file, name, IF_NAMESIZE);
   }
   return status;
 }
@@ -55,19 +58,20 @@ static int match_sibling(const struct sysfs_entry *entry, void *context) {
   return error_is_shortage(status) ? status : 0;
 }
 
-static int from_parent(const struct visit *visit, char name[IF_NAMESIZE]) {
+static int from_parent(const struct read_context *context,
+                       char name[IF_NAMESIZE]) {
   char folder[PATH_SIZE];
   text_format(folder, sizeof(folder), "%s/device/net",
-              visit->device->nodes[0].path);
-  struct sibling_search search = {folder, visit->node->port, name};
+              context->device->nodes[0].path);
+  struct sibling_search search = {folder, context->node->port, name};
   return sysfs_list(folder, match_sibling, &search);
 }
 
-int netdev_of_port(const struct visit *visit, char name[IF_NAMESIZE]) {
+int netdev_of_port(const struct read_context *context, char name[IF_NAMESIZE]) {
   static route *const routes[] = {from_netlink, from_gids, from_parent};
   *name = '\0';
   for (size_t i = 0; i < COUNT_OF(routes) && *name == '\0'; i++) {
-    int status = routes[i](visit, name);
+    int status = routes[i](context, name);
     if (error_is_shortage(status))
       return status;
   }

@@ -3,12 +3,12 @@
 #define DEVICES_NETDEV_H
 
 #include "base/text_list.h"
-#include "devices/visit.h"
+#include "devices/read_context.h"
 
 /* The port's own interface, which may be a bond or a VLAN. Leaves the name
  * empty if there is none. May wait for rtnl_lock. Returns 0 or a negative
  * errno. */
-int netdev_of_port(const struct visit *visit, char name[IF_NAMESIZE]);
+int netdev_of_port(const struct read_context *context, char name[IF_NAMESIZE]);
 
 /* Adds the interfaces at the bottom of any bonds and VLANs under `name`, other
  * than virtual functions. Returns 0 or a negative errno. */

@@ -10,14 +10,14 @@
 
 struct worker {
   struct worker *next;
-  const struct job *job; /* NULL while it waits for one */
+  const struct pool_job *job; /* NULL while it waits for one */
 };
 
 struct pool {
   pthread_mutex_t lock;
-  pthread_cond_t has_work, has_news;
-  uint64_t patience;
-  struct job *first, **last;
+  pthread_cond_t has_work, has_progress;
+  uint64_t timeout;
+  struct pool_job *first, **last;
   unsigned queued;
   unsigned wave;    /* of the jobs that the next or current wait is for */
   unsigned awaited; /* how many of them are not done */
@@ -28,20 +28,20 @@ struct pool {
   bool warned;
 };
 
-struct pool *pool_create(uint64_t patience) {
+struct pool *pool_create(uint64_t timeout) {
   struct pool *pool = calloc(1, sizeof(*pool));
   if (pool == NULL)
     return NULL;
   pthread_mutex_init(&pool->lock, NULL);
   thread_cond_init(&pool->has_work);
-  thread_cond_init(&pool->has_news);
-  pool->patience = patience;
+  thread_cond_init(&pool->has_progress);
+  pool->timeout = timeout;
   pool->last = &pool->first;
   return pool;
 }
 
 /* Returns NULL if the worker is to end. */
-static struct job *next_job(struct pool *pool) {
+static struct pool_job *next_job(struct pool *pool) {
   while (pool->first == NULL && !pool->stopping) {
     if (pool->idle >= STEADY_WORKERS)
       return NULL;
@@ -52,7 +52,7 @@ static struct job *next_job(struct pool *pool) {
   if (pool->stopping)
     return NULL;
 
-  struct job *job = pool->first;
+  struct pool_job *job = pool->first;
   pool->first = job->next;
   if (--pool->queued == 0)
     pool->last = &pool->first;
@@ -61,23 +61,23 @@ static struct job *next_job(struct pool *pool) {
 
 static void *work(void *argument) {
   struct pool *pool = argument;
-  struct tools tools = TOOLS_CLOSED;
+  struct sockets sockets = SOCKETS_CLOSED;
   pthread_mutex_lock(&pool->lock);
   struct worker self = {.next = pool->workers};
   pool->workers = &self;
 
-  struct job *job;
+  struct pool_job *job;
   while ((job = next_job(pool)) != NULL) {
     self.job = job;
     job->started = clock_now();
     pthread_mutex_unlock(&pool->lock);
-    job->run(job, &tools);
+    job->run(job, &sockets);
     job->finished = clock_now();
 
     pthread_mutex_lock(&pool->lock);
     self.job = NULL;
     if (job->wave == pool->wave && --pool->awaited == 0)
-      pthread_cond_signal(&pool->has_news);
+      pthread_cond_signal(&pool->has_progress);
     job->state = JOB_DONE; /* from here on its owner may free it */
   }
 
@@ -85,14 +85,14 @@ static void *work(void *argument) {
   while (*link != &self)
     link = &(*link)->next;
   *link = self.next;
-  tools_close(&tools);
+  sockets_close(&sockets);
   pool->worker_count--;
-  pthread_cond_signal(&pool->has_news);
+  pthread_cond_signal(&pool->has_progress);
   pthread_mutex_unlock(&pool->lock);
   return NULL;
 }
 
-void pool_submit(struct pool *pool, struct job *job) {
+void pool_submit(struct pool *pool, struct pool_job *job) {
   pthread_mutex_lock(&pool->lock);
   job->state = JOB_PENDING;
   job->submitted = clock_now();
@@ -127,7 +127,7 @@ static void staff(struct pool *pool, uint64_t now) {
     if (w->job == NULL)
       continue;
     bool is_awaited = w->job->wave == pool->wave;
-    bool is_slow = !is_awaited || now - w->job->started >= pool->patience;
+    bool is_slow = !is_awaited || now - w->job->started >= pool->timeout;
     slow += is_slow;
     newly_slow += is_slow && is_awaited;
     busy += !is_slow;
@@ -155,15 +155,15 @@ void pool_wait(struct pool *pool, uint64_t deadline, uint64_t limit) {
     staff(pool, now);
     if (now >= deadline || !worth_waiting(pool, now, limit))
       break;
-    thread_cond_wait_until(&pool->has_news, &pool->lock,
-                           MIN_OF(deadline, now + pool->patience));
+    thread_cond_wait_until(&pool->has_progress, &pool->lock,
+                           MIN_OF(deadline, now + pool->timeout));
   }
   pool->wave++;
   pool->awaited = 0;
   pthread_mutex_unlock(&pool->lock);
 }
 
-bool pool_take(struct job *job) {
+bool pool_take(struct pool_job *job) {
   if (job->state != JOB_DONE)
     return false;
   job->state = JOB_IDLE;
@@ -175,7 +175,7 @@ bool pool_destroy(struct pool *pool, uint64_t deadline) {
   pool->stopping = true;
   pthread_cond_broadcast(&pool->has_work);
   while (pool->worker_count > 0 &&
-         thread_cond_wait_until(&pool->has_news, &pool->lock, deadline))
+         thread_cond_wait_until(&pool->has_progress, &pool->lock, deadline))
     ;
   bool stopped = pool->worker_count == 0;
   pthread_mutex_unlock(&pool->lock);
@@ -183,7 +183,7 @@ bool pool_destroy(struct pool *pool, uint64_t deadline) {
     return false;
 
   pthread_cond_destroy(&pool->has_work);
-  pthread_cond_destroy(&pool->has_news);
+  pthread_cond_destroy(&pool->has_progress);
   pthread_mutex_destroy(&pool->lock);
   free(pool);
   return true;

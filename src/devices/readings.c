@@ -38,14 +38,14 @@ static int set_folder(struct readings *readings, const char *folder) {
   return readings->folder != NULL ? 0 : -ENOMEM;
 }
 
-struct listing {
+struct folder_scan {
   struct readings *readings;
   const char *subfolder;
   const char *prefix;
 };
 
 static int add_entry(const struct sysfs_entry *entry, void *context) {
-  const struct listing *listing = context;
+  const struct folder_scan *listing = context;
   /* `lifespan` is a setting. */
   if (entry->is_folder || strcmp(entry->name, "lifespan") == 0)
     return 0;
@@ -64,7 +64,7 @@ int readings_add_folder(struct readings *readings, const char *folder,
                         const char *subfolder, const char *prefix) {
   char path[PATH_SIZE];
   text_format(path, sizeof(path), "%s/%s", folder, subfolder);
-  struct listing listing = {readings, subfolder, prefix};
+  struct folder_scan listing = {readings, subfolder, prefix};
   int status = sysfs_list(path, add_entry, &listing);
   if (sysfs_is_absent(status))
     return 0;
@@ -183,10 +183,10 @@ void readings_adopt(struct readings *current, struct readings *next) {
     struct reading *old = readings_find_source(current, reading->source);
     if (old == NULL) {
       /* Such as a new member of a bond, whose past is not the port's. */
-      reading->tally.from_zero = has_name(current, reading->name);
+      reading->counter.from_zero = has_name(current, reading->name);
       continue;
     }
-    reading->tally = old->tally;
+    reading->counter = old->counter;
     if (!moved && old->inode == reading->inode) {
       reading->work = old->work;
       old->work.fd = -1;

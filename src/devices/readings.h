@@ -1,10 +1,10 @@
-/* Builds the list of what a bank offers. Calls return 0 or a negative errno. */
+/* Builds the list of what a set offers. Calls return 0 or a negative errno. */
 #ifndef DEVICES_READINGS_H
 #define DEVICES_READINGS_H
 
 #include "devices/snapshot.h"
 
-/* In one bank. The largest real one, hfi1's, has about a thousand. */
+/* In one set. The largest real one, hfi1's, has about a thousand. */
 #define READINGS_LIMIT 8192
 
 /* Appends a counter named <prefix><kernel_name>, made safe. Gives -E2BIG past

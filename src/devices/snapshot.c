@@ -4,22 +4,24 @@
 
 #include <string.h>
 
-struct reading *bank_find(const struct bank *bank, const char *name) {
-  for (size_t i = 0; i < bank->readings.count; i++)
-    if (strcmp(bank->readings.items[i].name, name) == 0)
-      return &bank->readings.items[i];
+struct reading *counter_set_find(const struct counter_set *set,
+                                 const char *name) {
+  for (size_t i = 0; i < set->readings.count; i++)
+    if (strcmp(set->readings.items[i].name, name) == 0)
+      return &set->readings.items[i];
   return NULL;
 }
 
 struct reading *node_find(const struct node *node, const char *name) {
   struct reading *reading = NULL;
-  for (size_t id = 0; reading == NULL && id < BANK_COUNT; id++)
-    reading = bank_find(&node->banks[id], name);
+  for (size_t id = 0; reading == NULL && id < SET_COUNT; id++)
+    reading = counter_set_find(&node->sets[id], name);
   return reading;
 }
 
-bool bank_value(const struct bank *bank, const char *name, uint64_t *value) {
-  const struct reading *reading = bank_find(bank, name);
+bool counter_set_value(const struct counter_set *set, const char *name,
+                       uint64_t *value) {
+  const struct reading *reading = counter_set_find(set, name);
   if (reading == NULL || !reading->known)
     return false;
   *value = reading->value;
@@ -27,10 +29,10 @@ bool bank_value(const struct bank *bank, const char *name, uint64_t *value) {
 }
 
 bool node_lacks_counter_folders(const struct node *node) {
-  static const enum bank_id ids[] = {BANK_PMA, BANK_HW, BANK_CM};
+  static const enum counter_set_id ids[] = {SET_PMA, SET_HW, SET_CM};
   for (size_t i = 0; i < COUNT_OF(ids); i++) {
-    const struct bank *bank = &node->banks[ids[i]];
-    if (!bank->surveyed || bank->readings.folder != NULL)
+    const struct counter_set *set = &node->sets[ids[i]];
+    if (!set->scanned || set->readings.folder != NULL)
       return false;
   }
   return node->is_port;

@@ -1,5 +1,5 @@
 /* What is known of a device: its nodes (itself and each selected port), each
- * node's banks (one per source), and each bank's readings.
+ * node's sets (one per source), and each set's readings.
  *
  * Two threads share it. Fields under `work` belong to the lane's job while that
  * runs. All others change only on the thread that runs the rounds, and are what
@@ -9,26 +9,26 @@
 
 #include "base/name.h"
 #include "base/retry.h"
+#include "devices/counter_state.h"
 #include "devices/options.h"
-#include "devices/tally.h"
 #include "kernel/sysfs_text.h"
 
 #include <net/if.h>
 
-enum bank_id {
-  BANK_PMA,       /* port: counters/, named as the files are */
-  BANK_PMA_EXT,   /* port: counters_ext/, as ext_<file> */
-  BANK_HW,        /* port and device: hw_<name> */
-  BANK_CM,        /* port: <group>_<message> */
-  BANK_PCIE,      /* device: pcie_*, aer_* */
-  BANK_RESOURCES, /* device: res_<kind> */
-  BANK_LINK,      /* port: see link.c */
-  BANK_LIMITS,    /* device: res_<kind>_max */
-  BANK_ETHERNET,  /* port: eth_<name>, once for each member of a bond */
-  BANK_COUNT
+enum counter_set_id {
+  SET_PMA,       /* port: counters/, named as the files are */
+  SET_PMA_EXT,   /* port: counters_ext/, as ext_<file> */
+  SET_HW,        /* port and device: hw_<name> */
+  SET_CM,        /* port: <group>_<message> */
+  SET_PCIE,      /* device: pcie_*, aer_* */
+  SET_RESOURCES, /* device: res_<kind> */
+  SET_LINK,      /* port: see link.c */
+  SET_LIMITS,    /* device: res_<kind>_max */
+  SET_ETHERNET,  /* port: eth_<name>, once for each member of a bond */
+  SET_COUNT
 };
 
-#define BANK_BIT(id) (1U << (id))
+#define SET_BIT(id) (1U << (id))
 
 enum reading_kind { READING_COUNTER, READING_WRAPS, READING_LEVEL };
 
@@ -39,7 +39,7 @@ struct reading {
   bool known;     /* read, and believed, in this round */
   bool needed;    /* set by whoever uses it; nothing else is read */
   enum reading_kind kind;
-  struct tally tally;
+  struct counter_state counter;
   struct {
     bool wanted; /* a copy of `needed` */
     bool fresh;
@@ -51,7 +51,7 @@ struct reading {
   uint64_t ceiling; /* where it saturates; 0 if it does not */
   enum sysfs_format format;
   uint64_t inode; /* of a listed file; otherwise 0 */
-  char *source; /* the kernel's name: a file's path within the bank's folder */
+  char *source;   /* the kernel's name: a file's path within the set's folder */
   char name[NAME_SIZE];
 };
 
@@ -60,16 +60,16 @@ struct readings {
   size_t count;
   size_t capacity;
   char *folder;             /* NULL if none was found */
-  char netdev[IF_NAMESIZE]; /* the port's, in BANK_LINK; may be empty */
+  char netdev[IF_NAMESIZE]; /* the port's, in SET_LINK; may be empty */
 };
 
-struct bank {
-  bool surveyed;
+struct counter_set {
+  bool scanned;
   struct readings readings;
   struct {
     bool has_next;
-    struct readings next; /* a survey's result, if it differs */
-    struct retry survey;
+    struct readings next; /* a scan's result, if it differs */
+    struct retry scan;
     struct retry netlink; /* of the request that stands in for the files */
     uint64_t verbs_stamp; /* of the state in which verbs last answered, or 0 */
     uint64_t time;
@@ -92,7 +92,7 @@ struct node {
   char stock_instance[NAME_SIZE +
                       6]; /* "mlx5_0:1", as the infiniband plugin has it */
   char *path;
-  struct bank banks[BANK_COUNT];
+  struct counter_set sets[SET_COUNT];
 };
 
 /* Texts are the kernel's, or empty: make them printable before printing. */
@@ -109,15 +109,17 @@ struct device {
 };
 
 /* By name; NULL if there is none. */
-struct reading *bank_find(const struct bank *bank, const char *name);
+struct reading *counter_set_find(const struct counter_set *set,
+                                 const char *name);
 struct reading *node_find(const struct node *node, const char *name);
 
 /* Gives the value of a reading if it is known in this round. */
-bool bank_value(const struct bank *bank, const char *name, uint64_t *value);
+bool counter_set_value(const struct counter_set *set, const char *name,
+                       uint64_t *value);
 
 /* Whether the last value that was believed is the counter's ceiling. */
 static inline bool reading_saturated(const struct reading *reading) {
-  return reading->ceiling != 0 && reading->tally.last == reading->ceiling;
+  return reading->ceiling != 0 && reading->counter.last == reading->ceiling;
 }
 
 /* True of a port in sysfs as seen from another network namespace, and of a few

@@ -15,7 +15,7 @@
 
 static bool link_value(const struct node *port, const char *name,
                        uint64_t *value) {
-  return bank_value(&port->banks[BANK_LINK], name, value);
+  return counter_set_value(&port->sets[SET_LINK], name, value);
 }
 
 bool checks_is_active(const struct node *port) {
@@ -70,19 +70,19 @@ static const char *complain_of_link(const struct node *port,
 /* In the order of total_events-link_downs, among those that are being read. */
 static const struct reading *downs_counter(const struct node *port) {
   static const struct {
-    enum bank_id bank;
+    enum counter_set_id set;
     const char *name;
     bool ethernet_only;
   } sources[] = {
-      {BANK_HW, "hw_link_downed", true},
-      {BANK_LINK, "carrier_down_count", true},
-      {BANK_PMA, "link_downed", false},
+      {SET_HW, "hw_link_downed", true},
+      {SET_LINK, "carrier_down_count", true},
+      {SET_PMA, "link_downed", false},
   };
   for (size_t i = 0; i < COUNT_OF(sources); i++) {
     if (sources[i].ethernet_only && port->layer != LAYER_ETHERNET)
       continue;
     const struct reading *reading =
-        bank_find(&port->banks[sources[i].bank], sources[i].name);
+        counter_set_find(&port->sets[sources[i].set], sources[i].name);
     if (reading != NULL && reading->needed)
       return reading;
   }
@@ -102,7 +102,7 @@ static struct verdict judge_flap(const struct node *port,
   bool is_counted = counter != NULL && counter->known;
   if (is_counted) {
     uint32_t source = (name_hash(counter->name) ^
-                       name_hash(port->banks[BANK_LINK].readings.netdev)) |
+                       name_hash(port->sets[SET_LINK].readings.netdev)) |
                       1;
     if (source == history->downs_source && counter->value > history->downs)
       history->suspected_flaps = counter->value - history->downs;
@@ -165,7 +165,7 @@ static struct verdict verdict_of(uint64_t bad, uint64_t fine,
 
 static struct verdict judge_saturation(const struct node *port,
                                        struct history *history) {
-  const struct readings *pma = &port->banks[BANK_PMA].readings;
+  const struct readings *pma = &port->sets[SET_PMA].readings;
   uint64_t bad = 0, fine = 0;
   unsigned narrow = 0;
   for (size_t i = 0; i < pma->count; i++) {
@@ -181,7 +181,7 @@ static const char *complain_of_saturation(const struct node *port,
                                           const struct history *history,
                                           struct finding *finding) {
   (void)history;
-  const struct readings *pma = &port->banks[BANK_PMA].readings;
+  const struct readings *pma = &port->sets[SET_PMA].readings;
   unsigned count = 0;
   finding_say(finding, "Counters are saturated and count no more:");
   for (size_t i = 0; i < pma->count; i++)
@@ -204,9 +204,9 @@ static bool pcie_values(const struct node *device, unsigned aspect,
       [PCIE_SPEED] = {"pcie_speed_gts", "pcie_max_speed_gts"},
       [PCIE_WIDTH] = {"pcie_width", "pcie_max_width"},
   };
-  const struct bank *bank = &device->banks[BANK_PCIE];
-  return bank_value(bank, names[aspect][0], now) &&
-         bank_value(bank, names[aspect][1], most);
+  const struct counter_set *set = &device->sets[SET_PCIE];
+  return counter_set_value(set, names[aspect][0], now) &&
+         counter_set_value(set, names[aspect][1], most);
 }
 
 static struct verdict judge_pcie(const struct node *device,

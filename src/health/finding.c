@@ -23,7 +23,7 @@ struct finding finding_on_node(const struct device *device,
   finding.is_port = node->is_port;
   finding.port = node->port;
   text_copy(finding.netdev, sizeof(finding.netdev),
-            node->banks[BANK_LINK].readings.netdev);
+            node->sets[SET_LINK].readings.netdev);
   name_make_printable(finding.netdev);
   return finding;
 }

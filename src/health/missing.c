@@ -33,8 +33,8 @@ static void judge_node(const struct device *device, const struct node *node,
                        const struct node_description *description,
                        const struct finding_sink *sink) {
   uint64_t state;
-  bool is_unseen =
-      node->is_port && !bank_value(&node->banks[BANK_LINK], "state", &state);
+  bool is_unseen = node->is_port &&
+                   !counter_set_value(&node->sets[SET_LINK], "state", &state);
   if (!is_unseen && description->unreadable == 0)
     return;
 
@@ -54,26 +54,26 @@ static void judge_node(const struct device *device, const struct node *node,
                description->error, sink);
 }
 
-static void judge_device(const struct slot *slot,
+static void judge_device(const struct device_entry *entry,
                          const struct description *description,
                          const struct finding_sink *sink) {
-  for (size_t i = 0; description->is_read && i < slot->device->node_count; i++)
-    judge_node(slot->device, &slot->device->nodes[i], &description->nodes[i],
+  for (size_t i = 0; description->is_read && i < entry->device->node_count; i++)
+    judge_node(entry->device, &entry->device->nodes[i], &description->nodes[i],
                sink);
   if (description->is_read)
     return;
 
-  struct finding finding = finding_on_device(slot->listed.name);
-  if (slot->stalled_since != 0 || slot->device != NULL) {
-    sentry_report_stall(slot->listed.name, sink);
-  } else if (slot->open_status == -ENODEV) {
+  struct finding finding = finding_on_device(entry->listed.name);
+  if (entry->stalled_since != 0 || entry->device != NULL) {
+    sentry_report_stall(entry->listed.name, sink);
+  } else if (entry->open_status == -ENODEV) {
     finding_say(&finding, "The device is listed, but has no ports.");
     finding_report(
         &finding, SEVERITY_WARNING, TOPIC_UNREADABLE,
         "In a container, mount all of /sys. Otherwise look in dmesg.", sink);
-  } else if (slot->open_status != 0) {
+  } else if (entry->open_status != 0) {
     finding_say(&finding, "Cannot open the device");
-    report_error(&finding, SEVERITY_WARNING, slot->open_status, sink);
+    report_error(&finding, SEVERITY_WARNING, entry->open_status, sink);
   }
 }
 
@@ -146,7 +146,7 @@ void missing_judge(const struct inventory *inventory,
                    const struct descriptions *descriptions,
                    const struct finding_sink *sink) {
   for (size_t i = 0; i < inventory->count; i++)
-    judge_device(inventory->slots[i], descriptions_at(descriptions, i), sink);
+    judge_device(inventory->entries[i], descriptions_at(descriptions, i), sink);
   for (size_t i = 0; i < COUNT_OF(causes); i++)
     judge_cause(&causes[i], inventory->count, descriptions, sink);
 }

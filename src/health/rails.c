@@ -25,7 +25,7 @@ struct trait {
 };
 
 static bool link_number(struct rail *rail, const char *name) {
-  return bank_value(&rail->node->banks[BANK_LINK], name, &rail->number);
+  return counter_set_value(&rail->node->sets[SET_LINK], name, &rail->number);
 }
 
 static bool read_rate(struct rail *rail) {

@@ -51,16 +51,16 @@ struct mark {
 };
 
 /* Returns false unless the series is an error counter with a value. */
-static bool mark_of(const struct slot *slot, const struct series *series,
-                    struct mark *mark) {
-  const struct plan *plan = slot->plan;
+static bool mark_of(const struct device_entry *entry,
+                    const struct series *series, struct mark *mark) {
+  const struct plan *plan = entry->plan;
   uint64_t counts[2];
   for (size_t i = 0; i < COUNT_OF(counters); i++)
     if (series->recipe.type == counters[i].type &&
         strcmp(series->recipe.name, counters[i].name) == 0 &&
         plan_counts(plan, series, counts)) {
       *mark =
-          (struct mark){slot->listed.inode, series->node->port, &counters[i],
+          (struct mark){entry->listed.inode, series->node->port, &counters[i],
                         counts[0], plan->terms[series->first]->time};
       return true;
     }
@@ -78,12 +78,12 @@ static int compare_marks(const void *first, const void *second) {
 bool rises_mark(struct baseline *baseline, const struct inventory *inventory) {
   baseline->count = 0;
   for (size_t i = 0; i < inventory->count; i++) {
-    const struct plan *plan = inventory->slots[i]->plan;
+    const struct plan *plan = inventory->entries[i]->plan;
     for (size_t j = 0; plan != NULL && j < plan->count; j++) {
       if (array_reserve(&baseline->marks, &baseline->capacity,
                         baseline->count + 1, sizeof(struct mark)) != 0)
         return false;
-      baseline->count += mark_of(inventory->slots[i], &plan->series[j],
+      baseline->count += mark_of(inventory->entries[i], &plan->series[j],
                                  &baseline->marks[baseline->count]);
     }
   }
@@ -93,10 +93,11 @@ bool rises_mark(struct baseline *baseline, const struct inventory *inventory) {
 }
 
 static void judge_series(const struct baseline *baseline,
-                         const struct slot *slot, const struct series *series,
+                         const struct device_entry *entry,
+                         const struct series *series,
                          const struct finding_sink *sink) {
   struct mark now;
-  if (baseline->count == 0 || !mark_of(slot, series, &now))
+  if (baseline->count == 0 || !mark_of(entry, series, &now))
     return;
   const struct mark *before = bsearch(&now, baseline->marks, baseline->count,
                                       sizeof(now), compare_marks);
@@ -106,7 +107,7 @@ static void judge_series(const struct baseline *baseline,
   uint64_t rise = now.value - before->value;
   double elapsed = (double)(now.time - before->time);
   char time[UNITS_SIZE];
-  struct finding finding = finding_on_node(slot->device, series->node);
+  struct finding finding = finding_on_node(entry->device, series->node);
   finding_say(&finding, "Errors are rising: %s went up by %" PRIu64 " in %s.",
               now.counter->name, rise, units_time(time, elapsed));
   bool is_fast = (double)rise * SECOND > now.counter->level * elapsed;
@@ -118,9 +119,9 @@ void rises_judge(const struct baseline *baseline,
                  const struct inventory *inventory,
                  const struct finding_sink *sink) {
   for (size_t i = 0; i < inventory->count; i++) {
-    const struct plan *plan = inventory->slots[i]->plan;
+    const struct plan *plan = inventory->entries[i]->plan;
     for (size_t j = 0; plan != NULL && j < plan->count; j++)
-      judge_series(baseline, inventory->slots[i], &plan->series[j], sink);
+      judge_series(baseline, inventory->entries[i], &plan->series[j], sink);
   }
 }
 

@@ -23,8 +23,9 @@ struct watched_node {
  * its all-clears and is held to the rate that it had. */
 struct watched {
   struct listed_device listed;
-  const struct slot *slot; /* in this round; NULL if it is not listed */
-  bool was_open;           /* so it is selected */
+  const struct device_entry
+      *entry;    /* in this round; NULL if it is not listed */
+  bool was_open; /* so it is selected */
   bool is_virtual_function;
   uint64_t absent_rounds;
   struct alarm vanished, stall;
@@ -55,39 +56,40 @@ static void forget(struct sentry *sentry, size_t at) {
           (--sentry->count - at) * sizeof(*sentry->items));
 }
 
-static bool insert(struct sentry *sentry, size_t at, const struct slot *slot) {
+static bool insert(struct sentry *sentry, size_t at,
+                   const struct device_entry *entry) {
   if (array_reserve(&sentry->items, &sentry->capacity, sentry->count + 1,
                     sizeof(*sentry->items)) != 0)
     return false;
   memmove(&sentry->items[at + 1], &sentry->items[at],
           (sentry->count++ - at) * sizeof(*sentry->items));
-  sentry->items[at] = (struct watched){.listed = slot->listed};
+  sentry->items[at] = (struct watched){.listed = entry->listed};
   return true;
 }
 
-static void attach(struct watched *watched, const struct slot *slot) {
+static void attach(struct watched *watched, const struct device_entry *entry) {
   /* A new registration counts its link downs from somewhere else. */
-  if (watched->listed.inode != slot->listed.inode)
+  if (watched->listed.inode != entry->listed.inode)
     for (size_t i = 0; i < watched->node_count; i++)
       watched->nodes[i].history.downs_source = 0;
-  watched->listed.inode = slot->listed.inode;
-  watched->slot = slot;
+  watched->listed.inode = entry->listed.inode;
+  watched->entry = entry;
 }
 
-static bool match_slots(struct sentry *sentry,
-                        const struct inventory *inventory) {
+static bool match_entries(struct sentry *sentry,
+                          const struct inventory *inventory) {
   for (size_t i = 0; i < sentry->count; i++)
-    sentry->items[i].slot = NULL;
+    sentry->items[i].entry = NULL;
   for (size_t i = 0, at = 0; i < inventory->count; i++, at++) {
-    const struct slot *slot = inventory->slots[i];
+    const struct device_entry *entry = inventory->entries[i];
     int order = 1;
     while (at < sentry->count &&
            (order = strverscmp(sentry->items[at].listed.name,
-                               slot->listed.name)) < 0)
+                               entry->listed.name)) < 0)
       at++;
-    if (order != 0 && !insert(sentry, at, slot))
+    if (order != 0 && !insert(sentry, at, entry))
       return false;
-    attach(&sentry->items[at], slot);
+    attach(&sentry->items[at], entry);
   }
   return true;
 }
@@ -131,7 +133,7 @@ static void hand_over(const struct sentry *sentry, struct watched *old,
 static struct watched *successor_of(const struct sentry *sentry,
                                     const struct watched *old) {
   for (size_t i = 0; i < sentry->count; i++)
-    if (sentry->items[i].slot != NULL &&
+    if (sentry->items[i].entry != NULL &&
         sentry->items[i].listed.inode == old->listed.inode)
       return &sentry->items[i];
   return NULL;
@@ -140,7 +142,7 @@ static struct watched *successor_of(const struct sentry *sentry,
 static void follow_renames(struct sentry *sentry) {
   for (size_t at = sentry->count; at-- > 0;) {
     struct watched *watched = &sentry->items[at];
-    if (watched->slot != NULL || watched->absent_rounds >= ROUNDS_TO_VANISH)
+    if (watched->entry != NULL || watched->absent_rounds >= ROUNDS_TO_VANISH)
       continue;
     struct watched *successor = successor_of(sentry, watched);
     if (successor != NULL)
@@ -154,7 +156,7 @@ static void forget_longest_gone(struct sentry *sentry) {
   for (;;) {
     size_t gone = 0, longest = 0;
     for (size_t i = 0; i < sentry->count; i++)
-      if (sentry->items[i].slot == NULL &&
+      if (sentry->items[i].entry == NULL &&
           sentry->items[i].absent_rounds >= ROUNDS_TO_VANISH &&
           (gone++ == 0 || sentry->items[i].absent_rounds >
                               sentry->items[longest].absent_rounds))
@@ -176,14 +178,14 @@ static void tell_of_device(const struct sentry *sentry,
 
 static void judge_presence(const struct sentry *sentry,
                            struct watched *watched) {
-  const struct slot *slot = watched->slot;
+  const struct device_entry *entry = watched->entry;
   struct verdict verdict = {VERDICT_UNKNOWN, 0};
-  if (slot != NULL && slot->device != NULL) {
+  if (entry != NULL && entry->device != NULL) {
     watched->was_open = true;
-    watched->is_virtual_function = slot->device->is_virtual_function;
+    watched->is_virtual_function = entry->device->is_virtual_function;
     watched->absent_rounds = 0;
     verdict.is = VERDICT_FINE;
-  } else if ((slot == NULL || (watched->was_open && !slot->is_unknown)) &&
+  } else if ((entry == NULL || (watched->was_open && !entry->is_unknown)) &&
              ++watched->absent_rounds >= ROUNDS_TO_VANISH) {
     verdict.is = VERDICT_BAD;
   }
@@ -212,7 +214,7 @@ void sentry_report_stall(const char *device, const struct finding_sink *sink) {
 }
 
 static void judge_stall(const struct sentry *sentry, struct watched *watched) {
-  uint64_t since = watched->slot->stalled_since;
+  uint64_t since = watched->entry->stalled_since;
   struct verdict verdict = {VERDICT_UNKNOWN, 0};
   if (since == 0)
     verdict.is = VERDICT_FINE;
@@ -289,7 +291,7 @@ static void judge_node(const struct sentry *sentry, const struct device *device,
 
 static bool judge_device(const struct sentry *sentry, struct watched *watched) {
   judge_stall(sentry, watched);
-  const struct device *device = watched->slot->device;
+  const struct device *device = watched->entry->device;
   if (device == NULL)
     return true;
   if (!match_nodes(sentry, watched, device))
@@ -303,17 +305,17 @@ bool sentry_round(struct sentry *sentry, const struct inventory *inventory,
                   const struct finding_sink *sink) {
   sentry->rounds = &inventory->rounds;
   sentry->sink = sink;
-  bool has_memory = match_slots(sentry, inventory);
-  /* Otherwise a name without a slot proves nothing. */
+  bool has_memory = match_entries(sentry, inventory);
+  /* Otherwise a name without an entry proves nothing. */
   bool has_all = has_memory && inventory->is_complete;
   if (has_all)
     follow_renames(sentry);
 
   for (size_t i = 0; i < sentry->count; i++) {
     struct watched *watched = &sentry->items[i];
-    if (watched->slot != NULL || has_all)
+    if (watched->entry != NULL || has_all)
       judge_presence(sentry, watched);
-    if (watched->slot != NULL)
+    if (watched->entry != NULL)
       has_memory &= judge_device(sentry, watched);
   }
   forget_longest_gone(sentry);

@@ -63,11 +63,11 @@ int nldev_query_port(struct netlink *netlink, uint32_t device, uint32_t number,
 }
 
 /* The attribute types of a table whose entries are a name and a number. */
-struct table {
+struct table_types {
   unsigned table, entry, name, value;
 };
 
-static int parse_table(const struct nlmsghdr *message, struct table types,
+static int parse_table(const struct nlmsghdr *message, struct table_types types,
                        const struct nldev_sink *sink) {
   struct attributes attributes = attributes_of_message(message), table, entry;
   if (!attributes_next_nest(&attributes, types.table, &table))
@@ -82,10 +82,10 @@ static int parse_table(const struct nlmsghdr *message, struct table types,
 }
 
 int nldev_parse_counters(const struct nlmsghdr *message, void *context) {
-  struct table types = {RDMA_NLDEV_ATTR_STAT_HWCOUNTERS,
-                        RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY,
-                        RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME,
-                        RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE};
+  struct table_types types = {RDMA_NLDEV_ATTR_STAT_HWCOUNTERS,
+                              RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY,
+                              RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME,
+                              RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE};
   return parse_table(message, types, context);
 }
 
@@ -96,10 +96,10 @@ int nldev_read_counters(struct netlink *netlink, uint32_t device, uint32_t port,
 }
 
 int nldev_parse_resources(const struct nlmsghdr *message, void *context) {
-  struct table types = {RDMA_NLDEV_ATTR_RES_SUMMARY,
-                        RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY,
-                        RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME,
-                        RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR};
+  struct table_types types = {RDMA_NLDEV_ATTR_RES_SUMMARY,
+                              RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY,
+                              RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME,
+                              RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR};
   return parse_table(message, types, context);
 }
 

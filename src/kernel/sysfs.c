@@ -117,7 +117,7 @@ bool sysfs_is_live(const char *folder) {
 
 /* opendir would allocate, and every round lists a folder. */
 int sysfs_list(const char *folder,
-               int (*visit)(const struct sysfs_entry *entry, void *context),
+               int (*take)(const struct sysfs_entry *entry, void *context),
                void *context) {
   int fd = open(folder, O_RDONLY | O_CLOEXEC | O_DIRECTORY);
   if (fd < 0)
@@ -136,7 +136,7 @@ int sysfs_list(const char *folder,
                                   found->d_type == DT_DIR,
                                   found->d_type == DT_REG};
       if (strcmp(entry.name, ".") != 0 && strcmp(entry.name, "..") != 0)
-        status = visit(&entry, context);
+        status = take(&entry, context);
       at += found->d_reclen;
     }
   }

@@ -40,9 +40,9 @@ struct sysfs_entry {
   bool is_file; /* both are false for a symlink, or if the type is unknown */
 };
 
-/* Calls `visit` for each entry but . and .., until it returns other than 0. */
+/* Calls `take` for each entry but . and .., until it returns other than 0. */
 int sysfs_list(const char *folder,
-               int (*visit)(const struct sysfs_entry *entry, void *context),
+               int (*take)(const struct sysfs_entry *entry, void *context),
                void *context);
 
 /* Whether an error only means that there is no such file or folder. */

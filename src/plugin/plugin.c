@@ -29,7 +29,7 @@ static struct {
   bool disabled, started;
   struct collector *collector;
   struct notifier *notifier;
-  struct verdicts verdicts;
+  struct selection_cache cache;
   struct batch batch;
 } plugin = {.settings = {.devices = DEVICE_OPTIONS_DEFAULT, .notify = true}};
 
@@ -120,7 +120,7 @@ static int rdma_read(void) {
   for (size_t i = 0; i < COUNT_OF(blocks); i++)
     if (plugin.is_on[i])
       blocks[i]->collect(plugin.states[i], batch);
-  selection_filter(&plugin.settings.selection, &plugin.verdicts, batch);
+  selection_filter(&plugin.settings.selection, &plugin.cache, batch);
   if (plugin.collector != NULL)
     collector_round(plugin.collector, batch);
   batch_add_gauge(batch, "plugin", "read_time_us",
@@ -148,7 +148,7 @@ static int rdma_shutdown(void) {
   plugin.collector = NULL;
   plugin.notifier = NULL;
   plugin.started = false;
-  verdicts_free(&plugin.verdicts);
+  selection_cache_free(&plugin.cache);
   batch_free(&plugin.batch);
   patterns_free(&plugin.settings.selection.counters);
 

@@ -27,7 +27,7 @@ struct sources {
 
 struct sweep {
   const struct device_options *options;
-  struct tools tools;
+  struct sockets sockets;
   struct device_listing listing;
   struct sources sources, spare;
   struct objects lists[OBJECT_KINDS];
@@ -38,7 +38,7 @@ struct sweep *sweep_create(const struct device_options *options) {
   struct sweep *sweep = calloc(1, sizeof(*sweep));
   if (sweep != NULL) {
     sweep->options = options;
-    sweep->tools = TOOLS_CLOSED;
+    sweep->sockets = SOCKETS_CLOSED;
   }
   return sweep;
 }
@@ -88,7 +88,7 @@ static bool open_source(struct sweep *sweep, struct source *source) {
   if (now < source->reopen_at)
     return true;
   device_close(source->device);
-  int status = device_open(sweep->options, source->listed.name, &sweep->tools,
+  int status = device_open(sweep->options, source->listed.name, &sweep->sockets,
                            &source->device);
   /* Netlink learns of a new device a little later than sysfs. */
   bool is_early = source->reopen_at == 0 && source->device != NULL &&
@@ -116,7 +116,7 @@ static bool list_kind(struct sweep *sweep, struct source *source,
       (status == 0 && counts[kind] == OBJECT_UNTRACKED))
     return false;
   if (status == 0)
-    status = objects_list(&sweep->lists[kind], &sweep->tools.netlink,
+    status = objects_list(&sweep->lists[kind], &sweep->sockets.netlink,
                           source->device->index, kind, counts);
 
   if (status == 0 && retry->failures >= FAILURES_WORTH_LOGGING)
@@ -140,7 +140,7 @@ static void add_source(struct sweep *sweep, struct source *source,
                        struct holdings *holdings, const atomic_bool *stop) {
   uint64_t counts[OBJECT_KINDS];
   int status =
-      restrack_count(&sweep->tools.netlink, source->device->index, counts);
+      restrack_count(&sweep->sockets.netlink, source->device->index, counts);
   bool lacks_clues = false;
   for (unsigned kind = 0; kind < OBJECT_KINDS; kind++) {
     sweep->lists[kind].count = 0;
@@ -187,7 +187,7 @@ void sweep_destroy(struct sweep *sweep) {
   if (sweep == NULL)
     return;
   close_sources(&sweep->sources);
-  tools_close(&sweep->tools);
+  sockets_close(&sweep->sockets);
   for (size_t kind = 0; kind < OBJECT_KINDS; kind++)
     objects_free(&sweep->lists[kind]);
   free(sweep->sources.items);

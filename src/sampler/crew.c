@@ -34,7 +34,7 @@ struct crew {
 struct hand {
   struct crew *crew;
   uint64_t number;
-  struct tools tools;
+  struct sockets sockets;
   uint64_t now;
 };
 
@@ -74,7 +74,7 @@ static bool perform(struct hand *hand, struct task *task) {
   struct pace pace = task->pace;
   uint64_t start = MAX_OF(hand->now, pace.epoch);
   pthread_mutex_unlock(&crew->lock);
-  bool goes_on = task->step(task, &hand->tools, start, &pace);
+  bool goes_on = task->step(task, &hand->sockets, start, &pace);
   if (!goes_on)
     task->finish(task);
   hand->now = clock_now();
@@ -161,7 +161,8 @@ static void rest(struct hand *hand, uint64_t wake) {
 
 static void *work(void *argument) {
   struct crew *crew = argument;
-  struct hand hand = {.crew = crew, .tools = TOOLS_CLOSED, .now = clock_now()};
+  struct hand hand = {
+      .crew = crew, .sockets = SOCKETS_CLOSED, .now = clock_now()};
   prctl(PR_SET_TIMERSLACK, (unsigned long)MAX_OF(crew->precision, 1));
   pthread_mutex_lock(&crew->lock);
   hand.number = crew->lead = ++crew->hired;
@@ -173,7 +174,7 @@ static void *work(void *argument) {
     if (wake > hand.now && !crew->has_changed && !crew->stopping)
       rest(&hand, wake);
   }
-  tools_close(&hand.tools);
+  sockets_close(&hand.sockets);
   return leave(crew);
 }
 

@@ -4,7 +4,7 @@
 #ifndef SAMPLER_CREW_H
 #define SAMPLER_CREW_H
 
-#include "devices/tools.h"
+#include "devices/sockets.h"
 #include "sampler/pace.h"
 
 #include <sys/queue.h>
@@ -14,7 +14,7 @@
 struct task {
   /* Does the work once, and sets the period and cost in `pace`. Returns false
    * to end the task. Successive calls may come on different threads. */
-  bool (*step)(struct task *task, struct tools *tools, uint64_t now,
+  bool (*step)(struct task *task, struct sockets *sockets, uint64_t now,
                struct pace *pace);
   /* Releases what the task holds, when it has ended or the crew stops. */
   void (*finish)(struct task *task);

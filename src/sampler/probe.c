@@ -7,8 +7,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define SHORTEST_SURVEY_DELAY (100 * MILLISECOND)
-#define LONGEST_SURVEY_DELAY (50 * SECOND)
+#define SHORTEST_SCAN_DELAY (100 * MILLISECOND)
+#define LONGEST_SCAN_DELAY (50 * SECOND)
 
 static void close_outlets(struct probe *probe) {
   for (size_t i = 0; i < probe->outlet_count; i++) {
@@ -71,30 +71,30 @@ static void open_outlets(struct probe *probe) {
     if (is_selected(probe, &device->nodes[i]))
       is_whole = add_outlet(probe, &plan, &device->nodes[i]);
   plan_clear(&plan);
-  lane_prepare(&probe->lane, false, true);
+  read_job_prepare(&probe->lane, false, true);
   probe->is_planned = is_whole;
 }
 
 /* For a sign of change. One that persists ends up at the slow pace again. */
-static void hurry_survey(struct probe *probe) {
-  if (probe->survey_delay == LONGEST_SURVEY_DELAY) {
-    probe->survey_delay = SHORTEST_SURVEY_DELAY;
-    probe->survey_due = 0;
+static void hurry_scan(struct probe *probe) {
+  if (probe->scan_delay == LONGEST_SCAN_DELAY) {
+    probe->scan_delay = SHORTEST_SCAN_DELAY;
+    probe->scan_due = 0;
   }
 }
 
 /* Returns false if the name stands for another device, or for none. */
-static bool reopen(struct probe *probe, struct tools *tools, uint64_t now) {
+static bool reopen(struct probe *probe, struct sockets *sockets, uint64_t now) {
   struct device *device;
   int status =
-      device_open(probe->options->devices, probe->name, tools, &device);
+      device_open(probe->options->devices, probe->name, sockets, &device);
   if (status == -ENODEV)
     return false;
   if (status != 0) {
     if (retry_failed(&probe->open_retry, now))
       log_warning("%s: cannot open the device for sampling: %s.", probe->name,
                   error_text(status));
-    hurry_survey(probe);
+    hurry_scan(probe);
     return true;
   }
   if (retry_succeeded(&probe->open_retry))
@@ -102,9 +102,9 @@ static bool reopen(struct probe *probe, struct tools *tools, uint64_t now) {
 
   if (probe->lane.device == NULL && has_selected_port(probe, device)) {
     const struct sampler_options *options = probe->options;
-    probe->lane = (struct lane){
-        device, LANE_COUNTERS,
-        .banks = tap_banks(options->columns, options->column_count)};
+    probe->lane = (struct read_job){
+        device, READ_JOB_COUNTERS,
+        .sets = tap_sets(options->columns, options->column_count)};
     return true;
   }
   bool is_same = probe->lane.device == NULL ||
@@ -113,23 +113,23 @@ static bool reopen(struct probe *probe, struct tools *tools, uint64_t now) {
   return is_same;
 }
 
-static void survey(struct probe *probe, struct tools *tools) {
-  lane_prepare(&probe->lane, true, false);
-  lane_run(&probe->lane, tools);
-  bool is_complete = !probe->lane.wants_survey;
-  if (lane_harvest(&probe->lane, false) || !probe->is_planned) {
+static void scan(struct probe *probe, struct sockets *sockets) {
+  read_job_prepare(&probe->lane, true, false);
+  read_job_run(&probe->lane, sockets);
+  bool is_complete = !probe->lane.wants_scan;
+  if (read_job_harvest(&probe->lane, false) || !probe->is_planned) {
     close_outlets(probe);
-    /* With a bank missing, the rules could pick the wrong counters. */
+    /* With a set missing, the rules could pick the wrong counters. */
     if (is_complete)
       open_outlets(probe);
     /* Opens the files, which would make the first poll a slow one. */
     for (size_t i = 0; i < probe->outlet_count; i++) {
       tap_read_lifespan(probe->outlets[i].tap);
-      tap_poll(probe->outlets[i].tap, tools);
+      tap_poll(probe->outlets[i].tap, sockets);
     }
   }
   if (!is_complete || !probe->is_planned)
-    hurry_survey(probe);
+    hurry_scan(probe);
 }
 
 static bool is_still_there(const struct probe *probe) {
@@ -141,32 +141,32 @@ static bool is_still_there(const struct probe *probe) {
   return sysfs_has(folder, probe->name);
 }
 
-static bool check(struct probe *probe, struct tools *tools, uint64_t now) {
+static bool check(struct probe *probe, struct sockets *sockets, uint64_t now) {
   probe->check_due = now + probe->options->rescan;
-  if (now < probe->survey_due) {
+  if (now < probe->scan_due) {
     for (size_t i = 0; i < probe->outlet_count; i++)
       tap_read_lifespan(probe->outlets[i].tap);
     return is_still_there(probe);
   }
 
-  if (probe->survey_delay == 0)
-    probe->survey_delay =
-        probe->is_new ? SHORTEST_SURVEY_DELAY : LONGEST_SURVEY_DELAY;
+  if (probe->scan_delay == 0)
+    probe->scan_delay =
+        probe->is_new ? SHORTEST_SCAN_DELAY : LONGEST_SCAN_DELAY;
   else
-    probe->survey_delay = MIN_OF(2 * probe->survey_delay, LONGEST_SURVEY_DELAY);
-  probe->survey_due = now + probe->survey_delay;
-  if (!reopen(probe, tools, now))
+    probe->scan_delay = MIN_OF(2 * probe->scan_delay, LONGEST_SCAN_DELAY);
+  probe->scan_due = now + probe->scan_delay;
+  if (!reopen(probe, sockets, now))
     return false;
   if (probe->lane.device != NULL)
-    survey(probe, tools);
+    scan(probe, sockets);
   return true;
 }
 
-bool probe_step(struct probe *probe, struct tools *tools, uint64_t now,
+bool probe_step(struct probe *probe, struct sockets *sockets, uint64_t now,
                 struct pace *pace) {
   const struct sampler_options *options = probe->options;
   bool is_first = probe->check_due == 0;
-  if (now >= probe->check_due && !check(probe, tools, now))
+  if (now >= probe->check_due && !check(probe, sockets, now))
     return false;
   /* Lets the other devices open too, so that all their polls begin together. */
   pace->period = 0;
@@ -176,11 +176,11 @@ bool probe_step(struct probe *probe, struct tools *tools, uint64_t now,
   uint64_t took = 0;
   for (size_t i = 0; i < probe->outlet_count; i++) {
     const struct outlet *outlet = &probe->outlets[i];
-    enum tap_status status = tap_poll(outlet->tap, tools);
+    enum tap_status status = tap_poll(outlet->tap, sockets);
     if (status == TAP_OUTDATED)
       return false;
-    if (status == TAP_WANTS_SURVEY)
-      hurry_survey(probe);
+    if (status == TAP_WANTS_SCAN)
+      hurry_scan(probe);
     const struct poll *poll = tap_last_poll(outlet->tap);
     options->sink.take(outlet->port, poll);
     took += poll->stamps.end - poll->stamps.start;

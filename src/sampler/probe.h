@@ -4,7 +4,7 @@
 #ifndef SAMPLER_PROBE_H
 #define SAMPLER_PROBE_H
 
-#include "devices/lane.h"
+#include "devices/read_job.h"
 #include "sampler/pace.h"
 #include "sampler/sampler.h"
 
@@ -14,20 +14,20 @@ struct probe {
   char name[NAME_SIZE];
   bool is_new; /* it has only just appeared, and may still be growing */
 
-  struct lane lane; /* its device is NULL unless it is open and selected */
+  struct read_job lane; /* its device is NULL unless it is open and selected */
   struct outlet {
     struct tap *tap;
     void *port; /* the sink's */
   } * outlets;
   size_t outlet_count;
   bool is_planned;
-  uint64_t check_due, survey_due, survey_delay;
+  uint64_t check_due, scan_due, scan_delay;
   struct retry open_retry;
 };
 
 /* Does what is due, and sets the pace. Returns false once the device is gone or
  * has registered anew. */
-bool probe_step(struct probe *probe, struct tools *tools, uint64_t now,
+bool probe_step(struct probe *probe, struct sockets *sockets, uint64_t now,
                 struct pace *pace);
 
 void probe_close(struct probe *probe);

@@ -36,9 +36,9 @@ struct list_task {
 
 static int compare_names(const void *a, const void *b) { return strcmp(a, b); }
 
-static bool step_probe(struct task *task, struct tools *tools, uint64_t now,
+static bool step_probe(struct task *task, struct sockets *sockets, uint64_t now,
                        struct pace *pace) {
-  return probe_step(&((struct probe_task *)task)->probe, tools, now, pace);
+  return probe_step(&((struct probe_task *)task)->probe, sockets, now, pace);
 }
 
 static void finish_probe(struct task *task) {
@@ -67,11 +67,11 @@ static struct probe_task *claim(struct sampler *sampler, const char *name) {
   return NULL;
 }
 
-static bool step_list(struct task *task, struct tools *tools, uint64_t now,
+static bool step_list(struct task *task, struct sockets *sockets, uint64_t now,
                       struct pace *pace) {
   struct list_task *self = (struct list_task *)task;
   struct sampler *sampler = self->sampler;
-  (void)tools, (void)now;
+  (void)sockets, (void)now;
   pace->period = sampler->options.rescan;
   /* Whoever starts a sampler lists the devices too, and reports a failure. */
   if (device_list(sampler->options.devices, &self->listing) != 0)

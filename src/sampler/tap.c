@@ -19,7 +19,7 @@
 /* A reading that one or more columns add up. */
 struct source {
   struct reading *reading;
-  enum bank_id bank;
+  enum counter_set_id set;
   struct edge edge;
   enum motion motion;
   struct step step;
@@ -34,10 +34,10 @@ struct term {
 struct tap {
   const struct device *device;
   struct node *port;
-  unsigned banks;
+  unsigned sets;
   uint64_t cache_lag;
   uint64_t quiet_until;
-  unsigned failures_told; /* BANK_BITs whose recovery is to be logged */
+  unsigned failures_told; /* SET_BITs whose recovery is to be logged */
   struct source *sources;
   size_t source_count, source_capacity;
   struct term *terms;
@@ -58,23 +58,21 @@ static const struct {
     {"tx_pkts", TYPE_IF_PACKETS, 1},
 };
 
-unsigned tap_banks(const char *const *names, size_t count) {
-  unsigned banks =
-      BANK_BIT(BANK_PMA) | BANK_BIT(BANK_PMA_EXT) | BANK_BIT(BANK_HW);
+unsigned tap_sets(const char *const *names, size_t count) {
+  unsigned sets = SET_BIT(SET_PMA) | SET_BIT(SET_PMA_EXT) | SET_BIT(SET_HW);
   for (size_t i = 0; i < count; i++)
     if (text_starts_with(names[i], "cm_"))
-      banks |= BANK_BIT(BANK_CM);
-  return banks;
+      sets |= SET_BIT(SET_CM);
+  return sets;
 }
 
-static enum bank_id bank_of(const struct node *port,
-                            const struct reading *reading) {
+static enum counter_set_id set_of(const struct node *port,
+                                  const struct reading *reading) {
   unsigned id = 0;
-  while (id + 1 < BANK_COUNT &&
-         readings_find_source(&port->banks[id].readings, reading->source) !=
-             reading)
+  while (id + 1 < SET_COUNT && readings_find_source(&port->sets[id].readings,
+                                                    reading->source) != reading)
     id++;
-  return (enum bank_id)id;
+  return (enum counter_set_id)id;
 }
 
 static bool add_term(struct tap *tap, struct term term,
@@ -88,10 +86,10 @@ static bool add_term(struct tap *tap, struct term term,
          tap->sources[term.source].reading != reading)
     term.source++;
   if (term.source == tap->source_count)
-    tap->sources[tap->source_count++] = (struct source){
-        .reading = reading, .bank = bank_of(tap->port, reading)};
+    tap->sources[tap->source_count++] =
+        (struct source){.reading = reading, .set = set_of(tap->port, reading)};
   tap->terms[tap->term_count++] = term;
-  tap->banks |= BANK_BIT(tap->sources[term.source].bank);
+  tap->sets |= SET_BIT(tap->sources[term.source].set);
   tap->columns[term.column].exists = true;
   tap->columns[term.column].is_level = reading->kind == READING_LEVEL;
   reading->needed = true;
@@ -124,7 +122,7 @@ static bool add_column(struct tap *tap, const struct plan *plan, size_t column,
   if (series == NULL) {
     struct reading *reading = node_find(tap->port, name);
     if (reading == NULL)
-      reading = readings_find_source(&tap->port->banks[BANK_HW].readings, name);
+      reading = readings_find_source(&tap->port->sets[SET_HW].readings, name);
     return reading == NULL ||
            add_term(tap, (struct term){.column = column, .scale = 1}, reading);
   }
@@ -155,8 +153,8 @@ struct tap *tap_create(const struct plan *plan, struct node *port,
 }
 
 void tap_read_lifespan(struct tap *tap) {
-  const char *folder = tap->port->banks[BANK_HW].readings.folder;
-  if (!(tap->banks & BANK_BIT(BANK_HW)) || folder == NULL)
+  const char *folder = tap->port->sets[SET_HW].readings.folder;
+  if (!(tap->sets & SET_BIT(SET_HW)) || folder == NULL)
     return;
   char text[32];
   uint64_t lifespan = USUAL_LIFESPAN_MS;
@@ -178,30 +176,31 @@ static void observe(struct source *source, const struct stamps *stamps) {
   source->step.amount = 0;
   if (!reading->known || reading->kind == READING_LEVEL)
     return;
-  reading->known = tally_update(&reading->tally, reading->work.raw,
-                                reading->kind == READING_WRAPS);
-  reading->value = reading->tally.total;
+  reading->known = counter_state_update(&reading->counter, reading->work.raw,
+                                        reading->kind == READING_WRAPS);
+  reading->value = reading->counter.total;
   if (reading->known)
     source->motion =
         edge_update(&source->edge, reading->value, stamps, &source->step);
 }
 
-/* One request fetches all hw counters; the other banks go file by file. */
-static void read_bank(struct tap *tap, enum bank_id id, struct visit *visit) {
-  struct stamps stamps = {.start = visit->now, .end = visit->now};
-  if (id == BANK_HW) {
-    reader_hw.read(visit);
+/* One request fetches all hw counters; the other sets go file by file. */
+static void read_set(struct tap *tap, enum counter_set_id id,
+                     struct read_context *context) {
+  struct stamps stamps = {.start = context->now, .end = context->now};
+  if (id == SET_HW) {
+    reader_hw.read(context);
     stamps.end = clock_now();
-    if (!tap->device->has_netlink || visit->bank->work.netlink.failures > 0)
+    if (!tap->device->has_netlink || context->set->work.netlink.failures > 0)
       tap->poll.stamps.lag = stamps.lag = tap->cache_lag;
   }
   for (size_t i = 0; i < tap->source_count; i++) {
-    if (tap->sources[i].bank != id)
+    if (tap->sources[i].set != id)
       continue;
-    if (id != BANK_HW) {
+    if (id != SET_HW) {
       char text[SYSFS_TEXT_SIZE];
       stamps.start = stamps.end;
-      visit_read_file(visit, tap->sources[i].reading, text);
+      read_context_read_file(context, tap->sources[i].reading, text);
       stamps.end = clock_now();
     }
     observe(&tap->sources[i], &stamps);
@@ -209,18 +208,19 @@ static void read_bank(struct tap *tap, enum bank_id id, struct visit *visit) {
   tap->poll.stamps.end = stamps.end;
 }
 
-static void log_news(struct tap *tap, enum bank_id id, struct visit *visit) {
-  if (!(tap->failures_told & BANK_BIT(id)))
-    visit->recovered.count = 0;
-  else if (visit->recovered.count > 0)
-    tap->failures_told &= ~BANK_BIT(id);
-  if (visit->now < tap->quiet_until) {
-    visit->failed.count = 0;
-  } else if (visit->failed.count > 0) {
-    tap->failures_told |= BANK_BIT(id);
-    tap->quiet_until = visit->now + QUIET_TIME;
+static void log_news(struct tap *tap, enum counter_set_id id,
+                     struct read_context *context) {
+  if (!(tap->failures_told & SET_BIT(id)))
+    context->recovered.count = 0;
+  else if (context->recovered.count > 0)
+    tap->failures_told &= ~SET_BIT(id);
+  if (context->now < tap->quiet_until) {
+    context->failed.count = 0;
+  } else if (context->failed.count > 0) {
+    tap->failures_told |= SET_BIT(id);
+    tap->quiet_until = context->now + QUIET_TIME;
   }
-  visit_log(visit, "sampled counters");
+  read_context_log(context, "sampled counters");
 }
 
 static void add_up(struct tap *tap) {
@@ -245,24 +245,24 @@ static void add_up(struct tap *tap) {
   }
 }
 
-enum tap_status tap_poll(struct tap *tap, struct tools *tools) {
+enum tap_status tap_poll(struct tap *tap, struct sockets *sockets) {
   enum tap_status status = TAP_READ;
   uint64_t start = clock_now();
   tap->poll.stamps = (struct stamps){.start = start, .end = start};
-  for (unsigned banks = tap->banks; banks != 0; banks &= banks - 1) {
-    enum bank_id id = (enum bank_id)__builtin_ctz(banks);
-    struct visit visit = {.device = tap->device,
-                          .node = tap->port,
-                          .bank = &tap->port->banks[id],
-                          .tools = tools,
-                          .now = tap->poll.stamps.end};
-    read_bank(tap, id, &visit);
-    if (visit.failed.count > 0 && !device_is_current(tap->device))
+  for (unsigned sets = tap->sets; sets != 0; sets &= sets - 1) {
+    enum counter_set_id id = (enum counter_set_id)__builtin_ctz(sets);
+    struct read_context context = {.device = tap->device,
+                                   .node = tap->port,
+                                   .set = &tap->port->sets[id],
+                                   .sockets = sockets,
+                                   .now = tap->poll.stamps.end};
+    read_set(tap, id, &context);
+    if (context.failed.count > 0 && !device_is_current(tap->device))
       return TAP_OUTDATED;
-    if (visit.failed.count + visit.recovered.count > 0)
-      log_news(tap, id, &visit);
-    if (visit.wants_survey)
-      status = TAP_WANTS_SURVEY;
+    if (context.failed.count + context.recovered.count > 0)
+      log_news(tap, id, &context);
+    if (context.wants_scan)
+      status = TAP_WANTS_SCAN;
   }
   add_up(tap);
   return status;

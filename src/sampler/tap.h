@@ -6,7 +6,7 @@
 #ifndef SAMPLER_TAP_H
 #define SAMPLER_TAP_H
 
-#include "devices/tools.h"
+#include "devices/sockets.h"
 #include "sampler/edge.h"
 #include "series/groups.h"
 
@@ -30,9 +30,9 @@ struct poll {
 
 struct tap;
 
-/* The BANK_BITs to survey for these columns. The link's bank is never one of
+/* The SET_BITs to scan for these columns. The link's set is never one of
  * them, since its reads may wait for rtnl_lock. */
-unsigned tap_banks(const char *const *names, size_t count);
+unsigned tap_sets(const char *const *names, size_t count);
 
 /* Makes the readings that it uses `needed`, and lasts until the port's readings
  * change. The plan is not kept. Returns NULL without memory. */
@@ -48,12 +48,12 @@ const struct poll *tap_last_poll(const struct tap *tap);
 
 enum tap_status {
   TAP_READ,
-  TAP_WANTS_SURVEY, /* it was read, but the port's readings have changed */
-  TAP_OUTDATED      /* the device is gone, or has registered anew */
+  TAP_WANTS_SCAN, /* it was read, but the port's readings have changed */
+  TAP_OUTDATED    /* the device is gone, or has registered anew */
 };
 
 /* Blocks as long as the device does. */
-enum tap_status tap_poll(struct tap *tap, struct tools *tools);
+enum tap_status tap_poll(struct tap *tap, struct sockets *sockets);
 
 /* Takes NULL too. */
 void tap_destroy(struct tap *tap);

@@ -18,9 +18,9 @@ static bool count_saturated(struct reading *const *terms, size_t count,
 }
 
 void counters_plan(struct plan *plan, const struct node *port) {
-  plan_bank(plan, port, BANK_PMA);
+  plan_counter_set(plan, port, SET_PMA);
 
-  const struct readings *pma = &port->banks[BANK_PMA].readings;
+  const struct readings *pma = &port->sets[SET_PMA].readings;
   bool begun = false;
   for (size_t i = 0; i < pma->count; i++) {
     if (pma->items[i].ceiling == 0)

@@ -6,16 +6,16 @@
 /* On Ethernet, mlx4 offers the error counters of the PMA but leaves them 0.
  * Only mlx5 fills them there. */
 static bool has_pma_errors(const struct node *port) {
-  const struct bank *hw = &port->banks[BANK_HW];
+  const struct counter_set *hw = &port->sets[SET_HW];
   return port->layer != LAYER_ETHERNET ||
-         bank_find(hw, "hw_rx_write_requests") != NULL ||
-         bank_find(hw, "hw_vport_rx_write_requests") != NULL;
+         counter_set_find(hw, "hw_rx_write_requests") != NULL ||
+         counter_set_find(hw, "hw_vport_rx_write_requests") != NULL;
 }
 
 /* The netdev is the better source, so wait until it has been looked for. */
 static bool has_only_pma_link_downs(const struct node *port) {
   return has_pma_errors(port) &&
-         (port->layer != LAYER_ETHERNET || port->banks[BANK_LINK].surveyed);
+         (port->layer != LAYER_ETHERNET || port->sets[SET_LINK].scanned);
 }
 
 static const struct rule retransmits[] = {

@@ -16,28 +16,26 @@ const char *const group_names[GROUP_COUNT + 1] = {
 };
 
 struct group {
-  unsigned banks;
-  group_planner *plan; /* NULL reports every reading of the banks as it is */
+  unsigned sets;
+  group_planner *plan; /* NULL reports every reading of the sets as it is */
 };
 
 static const struct group groups[GROUP_COUNT] = {
-    [GROUP_LINK] = {BANK_BIT(BANK_LINK), link_plan},
-    [GROUP_TRAFFIC] = {BANK_BIT(BANK_PMA) | BANK_BIT(BANK_PMA_EXT) |
-                           BANK_BIT(BANK_HW),
+    [GROUP_LINK] = {SET_BIT(SET_LINK), link_plan},
+    [GROUP_TRAFFIC] = {SET_BIT(SET_PMA) | SET_BIT(SET_PMA_EXT) |
+                           SET_BIT(SET_HW),
                        traffic_plan},
-    [GROUP_COUNTERS] = {BANK_BIT(BANK_PMA), counters_plan},
-    [GROUP_HW] = {BANK_BIT(BANK_HW), NULL},
-    [GROUP_CM] = {BANK_BIT(BANK_CM), NULL},
-    [GROUP_EVENTS] = {BANK_BIT(BANK_PMA) | BANK_BIT(BANK_HW) |
-                          BANK_BIT(BANK_LINK),
+    [GROUP_COUNTERS] = {SET_BIT(SET_PMA), counters_plan},
+    [GROUP_HW] = {SET_BIT(SET_HW), NULL},
+    [GROUP_CM] = {SET_BIT(SET_CM), NULL},
+    [GROUP_EVENTS] = {SET_BIT(SET_PMA) | SET_BIT(SET_HW) | SET_BIT(SET_LINK),
                       events_plan},
-    [GROUP_ETHERNET] = {BANK_BIT(BANK_ETHERNET), NULL},
-    [GROUP_PCIE] = {BANK_BIT(BANK_PCIE), NULL},
-    [GROUP_RESOURCES] = {BANK_BIT(BANK_RESOURCES) | BANK_BIT(BANK_LIMITS),
-                         NULL},
+    [GROUP_ETHERNET] = {SET_BIT(SET_ETHERNET), NULL},
+    [GROUP_PCIE] = {SET_BIT(SET_PCIE), NULL},
+    [GROUP_RESOURCES] = {SET_BIT(SET_RESOURCES) | SET_BIT(SET_LIMITS), NULL},
 };
 
-static const struct group compat = {BANK_BIT(BANK_PMA) | BANK_BIT(BANK_LINK),
+static const struct group compat = {SET_BIT(SET_PMA) | SET_BIT(SET_LINK),
                                     compat_plan};
 
 static bool is_selected(const struct selection *selection, size_t id) {
@@ -45,19 +43,19 @@ static bool is_selected(const struct selection *selection, size_t id) {
                                 : id <= LAST_DEFAULT_GROUP;
 }
 
-unsigned groups_banks(const struct selection *selection) {
-  unsigned banks = selection->infiniband_compat ? compat.banks : 0;
+unsigned groups_sets(const struct selection *selection) {
+  unsigned sets = selection->infiniband_compat ? compat.sets : 0;
   for (size_t id = 0; id < GROUP_COUNT; id++)
     if (is_selected(selection, id))
-      banks |= groups[id].banks;
-  return banks;
+      sets |= groups[id].sets;
+  return sets;
 }
 
 static void plan_group(struct plan *plan, const struct node *node,
                        const struct group *group) {
-  for (unsigned id = 0; id < BANK_COUNT; id++)
-    if (group->plan == NULL && (group->banks & BANK_BIT(id)))
-      plan_bank(plan, node, (enum bank_id)id);
+  for (unsigned id = 0; id < SET_COUNT; id++)
+    if (group->plan == NULL && (group->sets & SET_BIT(id)))
+      plan_counter_set(plan, node, (enum counter_set_id)id);
   if (group->plan != NULL && node->is_port)
     group->plan(plan, node);
 }
@@ -65,9 +63,9 @@ static void plan_group(struct plan *plan, const struct node *node,
 void groups_plan(struct plan *plan) {
   for (size_t n = 0; n < plan->device->node_count; n++) {
     const struct node *node = &plan->device->nodes[n];
-    for (size_t id = 0; id < BANK_COUNT; id++)
-      for (size_t i = 0; i < node->banks[id].readings.count; i++)
-        node->banks[id].readings.items[i].needed = false;
+    for (size_t id = 0; id < SET_COUNT; id++)
+      for (size_t i = 0; i < node->sets[id].readings.count; i++)
+        node->sets[id].readings.items[i].needed = false;
 
     for (size_t id = 0; id < GROUP_COUNT; id++)
       if (is_selected(plan->selection, id))

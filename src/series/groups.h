@@ -22,14 +22,14 @@ enum group_id {
 /* As `Collect` takes them. Ends with NULL. */
 extern const char *const group_names[GROUP_COUNT + 1];
 
-/* The BANK_BITs of the banks that the selected groups may draw on. */
-unsigned groups_banks(const struct selection *selection);
+/* The SET_BITs of the sets that the selected groups may draw on. */
+unsigned groups_sets(const struct selection *selection);
 
 /* Fills an empty plan with the selected series of its device, and makes just
  * their readings `needed`. */
 void groups_plan(struct plan *plan);
 
-/* The groups that are more than a bank's readings under their own names. */
+/* The groups that are more than a set's readings under their own names. */
 typedef void group_planner(struct plan *plan, const struct node *port);
 group_planner link_plan, traffic_plan, counters_plan, events_plan, compat_plan;
 

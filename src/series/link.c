@@ -31,5 +31,5 @@ void link_plan(struct plan *plan, const struct node *port) {
       plan_single(plan, port,
                   (struct recipe){TYPE_GAUGE, gauges[i].series,
                                   .formula = gauges[i].formula},
-                  bank_find(&port->banks[BANK_LINK], gauges[i].reading));
+                  counter_set_find(&port->sets[SET_LINK], gauges[i].reading));
 }

@@ -42,12 +42,13 @@ void plan_single(struct plan *plan, const struct node *node,
   }
 }
 
-void plan_bank(struct plan *plan, const struct node *node, enum bank_id id) {
-  const struct bank *bank = &node->banks[id];
-  struct reading *end = bank->readings.items + bank->readings.count;
-  for (size_t i = 0; i < bank->readings.count; i++) {
-    struct reading *reading = &bank->readings.items[i];
-    if (bank_find(bank, reading->name) != reading)
+void plan_counter_set(struct plan *plan, const struct node *node,
+                      enum counter_set_id id) {
+  const struct counter_set *set = &node->sets[id];
+  struct reading *end = set->readings.items + set->readings.count;
+  for (size_t i = 0; i < set->readings.count; i++) {
+    struct reading *reading = &set->readings.items[i];
+    if (counter_set_find(set, reading->name) != reading)
       continue;
     bool is_level = reading->kind == READING_LEVEL;
     plan_begin(plan, node,

@@ -47,9 +47,10 @@ void plan_term(struct plan *plan, unsigned side, struct reading *reading);
 void plan_single(struct plan *plan, const struct node *node,
                  struct recipe recipe, struct reading *reading);
 
-/* A gauge or a derive for each reading of a bank, under the reading's name.
+/* A gauge or a derive for each reading of a set, under the reading's name.
  * Readings that share a name are summed. */
-void plan_bank(struct plan *plan, const struct node *node, enum bank_id id);
+void plan_counter_set(struct plan *plan, const struct node *node,
+                      enum counter_set_id id);
 
 /* The one or two values of a series that is no gauge. Returns false if it has
  * none in this round. */

@@ -11,7 +11,7 @@ static struct reading *find(const struct node *port, const char *name) {
   /* mlx5 in switchdev mode */
   char prefixed[NAME_SIZE];
   text_format(prefixed, sizeof(prefixed), "hw_vport_%s", name + strlen("hw_"));
-  return bank_find(&port->banks[BANK_HW], prefixed);
+  return counter_set_find(&port->sets[SET_HW], prefixed);
 }
 
 static bool has_terms(const struct node *port, const char *const *terms) {
@@ -23,7 +23,7 @@ static bool has_terms(const struct node *port, const char *const *terms) {
 
 static void add_terms(struct plan *plan, const struct node *port, unsigned side,
                       const char *const *terms) {
-  const struct readings *hw = &port->banks[BANK_HW].readings;
+  const struct readings *hw = &port->sets[SET_HW].readings;
   for (size_t i = 0; i < RULE_TERMS && terms[i] != NULL; i++) {
     if (terms[i][0] != '+')
       plan_term(plan, side, find(port, terms[i]));

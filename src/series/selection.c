@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct verdict {
-  struct verdict *next;
+struct selection_answer {
+  struct selection_answer *next;
   enum sample_type type;
   bool accepted;
   char name[NAME_SIZE];
@@ -24,40 +24,41 @@ bool selection_accepts(const struct selection *selection, enum sample_type type,
 }
 
 static bool accepts(const struct selection *selection,
-                    struct verdicts *verdicts, const struct sample *sample) {
-  struct verdict **bucket =
-      &verdicts->buckets[name_hash(sample->name) % COUNT_OF(verdicts->buckets)];
-  for (const struct verdict *known = *bucket; known != NULL;
+                    struct selection_cache *cache,
+                    const struct sample *sample) {
+  struct selection_answer **bucket =
+      &cache->buckets[name_hash(sample->name) % COUNT_OF(cache->buckets)];
+  for (const struct selection_answer *known = *bucket; known != NULL;
        known = known->next)
     if (known->type == sample->type && strcmp(known->name, sample->name) == 0)
       return known->accepted;
 
   bool accepted = selection_accepts(selection, sample->type, sample->name);
-  struct verdict *verdict = malloc(sizeof(*verdict));
-  if (verdict != NULL) {
-    *verdict = (struct verdict){*bucket, sample->type, accepted, ""};
-    text_copy(verdict->name, sizeof(verdict->name), sample->name);
-    *bucket = verdict;
+  struct selection_answer *answer = malloc(sizeof(*answer));
+  if (answer != NULL) {
+    *answer = (struct selection_answer){*bucket, sample->type, accepted, ""};
+    text_copy(answer->name, sizeof(answer->name), sample->name);
+    *bucket = answer;
   }
   return accepted;
 }
 
 void selection_filter(const struct selection *selection,
-                      struct verdicts *verdicts, struct batch *batch) {
+                      struct selection_cache *cache, struct batch *batch) {
   if (patterns_empty(&selection->counters))
     return;
   size_t kept = 0;
   for (size_t i = 0; i < batch->count; i++)
-    if (accepts(selection, verdicts, &batch->samples[i]))
+    if (accepts(selection, cache, &batch->samples[i]))
       batch->samples[kept++] = batch->samples[i];
   batch->count = kept;
 }
 
-void verdicts_free(struct verdicts *verdicts) {
-  for (size_t i = 0; i < COUNT_OF(verdicts->buckets); i++)
-    while (verdicts->buckets[i] != NULL) {
-      struct verdict *verdict = verdicts->buckets[i];
-      verdicts->buckets[i] = verdict->next;
-      free(verdict);
+void selection_cache_free(struct selection_cache *cache) {
+  for (size_t i = 0; i < COUNT_OF(cache->buckets); i++)
+    while (cache->buckets[i] != NULL) {
+      struct selection_answer *answer = cache->buckets[i];
+      cache->buckets[i] = answer->next;
+      free(answer);
     }
 }

@@ -17,18 +17,18 @@ struct selection {
 bool selection_accepts(const struct selection *selection, enum sample_type type,
                        const char *name);
 
-struct verdict;
+struct selection_answer;
 
 /* Remembers those answers, for series that are not planned ahead. All zero is
  * an empty memory. */
-struct verdicts {
-  struct verdict *buckets[64];
+struct selection_cache {
+  struct selection_answer *buckets[64];
 };
 
 /* Removes the samples that the selection does not accept. */
 void selection_filter(const struct selection *selection,
-                      struct verdicts *verdicts, struct batch *batch);
+                      struct selection_cache *cache, struct batch *batch);
 
-void verdicts_free(struct verdicts *verdicts);
+void selection_cache_free(struct selection_cache *cache);
 
 #endif

@@ -42,10 +42,11 @@ static void show(struct sentry *sentry, unsigned number) {
     char room[sizeof(struct device) + sizeof(struct node)];
   } one;
   one.device.node_count = 1;
-  struct slot slot = {.listed.inode = number + 1, .device = &one.device};
-  struct slot *slots[] = {&slot};
-  text_format(slot.listed.name, NAME_SIZE, "hca%u", number);
-  struct inventory inventory = {.slots = slots,
+  struct device_entry entry = {.listed.inode = number + 1,
+                               .device = &one.device};
+  struct device_entry *entries[] = {&entry};
+  text_format(entry.listed.name, NAME_SIZE, "hca%u", number);
+  struct inventory inventory = {.entries = entries,
                                 .count = 1,
                                 .is_complete = true,
                                 .rounds.interval = SECOND};

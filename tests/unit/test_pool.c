@@ -10,22 +10,22 @@
 
 static sem_t gate;
 
-static void run_blocked(struct job *job, struct tools *tools) {
-  (void)job, (void)tools;
+static void run_blocked(struct pool_job *job, struct sockets *sockets) {
+  (void)job, (void)sockets;
   sem_wait(&gate);
 }
 
-static void run_quick(struct job *job, struct tools *tools) {
-  (void)job, (void)tools;
+static void run_quick(struct pool_job *job, struct sockets *sockets) {
+  (void)job, (void)sockets;
 }
 
-static void await(struct pool *pool, struct job *job) {
+static void await(struct pool *pool, struct pool_job *job) {
   while (!pool_take(job))
     pool_wait(pool, clock_now() + FOREVER, FOREVER);
 }
 
 TEST(jobs_behind_blocked_ones_run_and_shutdown_does_not_wait) {
-  static struct job blocked[BLOCKED], quick[QUICK];
+  static struct pool_job blocked[BLOCKED], quick[QUICK];
   struct pool *pool = pool_create(MILLISECOND);
   sem_init(&gate, 0, 0);
   for (size_t i = 0; i < BLOCKED; i++) {

@@ -47,7 +47,8 @@ bool watch_next(struct watch *watch) {
 bool watch_has_ports(const struct watch *watch) {
   const struct inventory *inventory = collector_inventory(watch->collector);
   for (size_t i = 0; i < inventory->count; i++)
-    if (inventory->slots[i]->device != NULL || inventory->slots[i]->is_unknown)
+    if (inventory->entries[i]->device != NULL ||
+        inventory->entries[i]->is_unknown)
       return true;
   return false;
 }

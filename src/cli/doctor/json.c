@@ -66,10 +66,10 @@ static void add_port(struct parent ports, const struct description *description,
   add_number(port, "netdev_mtu_bytes", link.netdev_mtu != 0, link.netdev_mtu);
 }
 
-static void add_device(struct parent devices, const struct slot *slot,
+static void add_device(struct parent devices, const struct device_entry *entry,
                        const struct description *description) {
   struct parent device = add(devices, NULL, json_object_new_object());
-  add_text(device, "name", finding_on_device(slot->listed.name).device);
+  add_text(device, "name", finding_on_device(entry->listed.name).device);
   add_text(device, "driver", description->driver);
   add_text(device, "model", description->model);
   add_text(device, "firmware", description->firmware);
@@ -77,7 +77,8 @@ static void add_device(struct parent devices, const struct slot *slot,
   add_number(device, "numa_node", description->numa_node >= 0,
              (uint64_t)description->numa_node);
   struct parent ports = add(device, "ports", json_object_new_array());
-  for (size_t i = 1; slot->device != NULL && i < slot->device->node_count; i++)
+  for (size_t i = 1; entry->device != NULL && i < entry->device->node_count;
+       i++)
     add_port(ports, description, i);
 }
 
@@ -100,9 +101,9 @@ bool doctor_print_json(const struct checkup *checkup) {
 
   struct parent devices = add(root, "devices", json_object_new_array());
   for (size_t i = 0; i < checkup->inventory->count; i++) {
-    const struct slot *slot = checkup->inventory->slots[i];
-    if (slot->device != NULL || slot->is_unknown)
-      add_device(devices, slot, descriptions_at(checkup->descriptions, i));
+    const struct device_entry *entry = checkup->inventory->entries[i];
+    if (entry->device != NULL || entry->is_unknown)
+      add_device(devices, entry, descriptions_at(checkup->descriptions, i));
   }
   struct parent findings = add(root, "findings", json_object_new_array());
   for (size_t i = 0; i < checkup->count; i++)

@@ -35,18 +35,18 @@ struct link_summary doctor_link_summary(const struct description *description,
   static const char *const layers[] = {
       [LAYER_INFINIBAND] = "InfiniBand", [LAYER_ETHERNET] = "Ethernet"};
   const struct node *port = &description->device->nodes[node];
-  const struct bank *link = &port->banks[BANK_LINK];
+  const struct counter_set *link = &port->sets[SET_LINK];
   struct link_summary summary = {.layer = layers[port->layer]};
   text_copy(summary.netdev, sizeof(summary.netdev), link->readings.netdev);
   name_make_printable(summary.netdev);
 
   uint64_t state = UINT64_MAX;
-  if (bank_value(link, "state", &state) && state < COUNT_OF(states))
+  if (counter_set_value(link, "state", &state) && state < COUNT_OF(states))
     summary.state = states[state];
   if (state != STATE_ACTIVE)
     return summary;
-  bank_value(link, "rate", &summary.rate);
-  bank_value(link, "mtu", &summary.mtu);
+  counter_set_value(link, "rate", &summary.rate);
+  counter_set_value(link, "mtu", &summary.mtu);
   if (description->is_read)
     summary.netdev_mtu = description->nodes[node].netdev_mtu;
   return summary;
@@ -102,13 +102,13 @@ static void each_row(const struct checkup *checkup, struct table *table,
                      void (*take)(struct table *, const struct row *)) {
   take(table, &heading);
   for (size_t i = 0; i < checkup->inventory->count; i++) {
-    const struct slot *slot = checkup->inventory->slots[i];
+    const struct device_entry *entry = checkup->inventory->entries[i];
     const struct description *description =
         descriptions_at(checkup->descriptions, i);
-    size_t end = slot->device ? slot->device->node_count : slot->is_unknown;
-    for (size_t node = slot->device != NULL; node < end; node++) {
+    size_t end = entry->device ? entry->device->node_count : entry->is_unknown;
+    for (size_t node = entry->device != NULL; node < end; node++) {
       struct row row;
-      fill_row(&row, slot->listed.name, description, node);
+      fill_row(&row, entry->listed.name, description, node);
       take(table, &row);
     }
   }

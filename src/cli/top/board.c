@@ -142,28 +142,28 @@ static struct board_port *place(struct board *board, size_t at,
 
 /* Returns the place after the device's ports. */
 static size_t update_device(struct board *board, size_t at,
-                            const struct slot *slot,
+                            const struct device_entry *entry,
                             struct processes *processes) {
   struct batch *batch = &board->batch;
   batch_clear(batch);
-  if (slot->plan != NULL) /* with no tolerance, each sample has its own time */
-    plan_emit(slot->plan, batch, 0, 0);
+  if (entry->plan != NULL) /* with no tolerance, each sample has its own time */
+    plan_emit(entry->plan, batch, 0, 0);
 
   size_t first, end = 0;
-  for (size_t n = 0; n < slot->device->node_count; n++) {
-    const struct node *node = &slot->device->nodes[n];
+  for (size_t n = 0; n < entry->device->node_count; n++) {
+    const struct node *node = &entry->device->nodes[n];
     for (first = end; end < batch->count && strcmp(batch->samples[end].instance,
                                                    node->instance) == 0;)
       end++;
     struct board_port *port =
-        node->is_port ? place(board, at, slot->device, node->port) : NULL;
+        node->is_port ? place(board, at, entry->device, node->port) : NULL;
     if (port == NULL)
       continue;
     at++;
-    port->is_stalled = slot->stalled_since != 0;
+    port->is_stalled = entry->stalled_since != 0;
     update_counters(board, port, end > first ? &batch->samples[first] : NULL,
                     end - first);
-    update_rates(port, counts_bytes(slot->plan, node));
+    update_rates(port, counts_bytes(entry->plan, node));
     port->process_count =
         processes != NULL
             ? processes_on_port(processes, port->device, port->number,
@@ -182,8 +182,8 @@ void board_update(struct board *board, const struct inventory *inventory,
                   struct processes *processes) {
   size_t count = 0;
   for (size_t i = 0; i < inventory->count; i++)
-    if (inventory->slots[i]->device != NULL)
-      count = update_device(board, count, inventory->slots[i], processes);
+    if (inventory->entries[i]->device != NULL)
+      count = update_device(board, count, inventory->entries[i], processes);
   keep_first(board, count);
   board->rounds++;
 }

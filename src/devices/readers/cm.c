@@ -2,7 +2,7 @@
 #include "devices/reader.h"
 #include "kernel/sysfs.h"
 
-static int survey_folder(struct readings *found, const char *folder) {
+static int scan_folder(struct readings *found, const char *folder) {
   static const char *const groups[] = {"cm_rx_duplicates", "cm_rx_msgs",
                                        "cm_tx_msgs", "cm_tx_retries"};
   int status = 0;
@@ -14,23 +14,23 @@ static int survey_folder(struct readings *found, const char *folder) {
   return status;
 }
 
-static int survey(struct visit *visit, struct readings *found) {
-  int status = survey_folder(found, visit->node->path);
+static int scan(struct read_context *context, struct readings *found) {
+  int status = scan_folder(found, context->node->path);
   if (status != 0 || found->folder != NULL)
     return status;
 
   /* Before Linux 5.2 they had a class of their own. */
   char folder[PATH_SIZE];
   text_format(folder, sizeof(folder), "%s/class/infiniband_cm/%s/%u",
-              visit->device->options->sysfs_root, visit->device->name,
-              visit->node->port);
-  return survey_folder(found, folder);
+              context->device->options->sysfs_root, context->device->name,
+              context->node->port);
+  return scan_folder(found, folder);
 }
 
 const struct reader reader_cm = {
     .what = "CM counters",
-    .lane = LANE_COUNTERS,
+    .job = READ_JOB_COUNTERS,
     .on_port = true,
-    .survey = survey,
-    .read = visit_read_files,
+    .scan = scan,
+    .read = read_context_read_files,
 };

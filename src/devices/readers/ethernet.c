@@ -51,45 +51,45 @@ static const char *const default_statistics[] = {
     "port.mac_*_faults",
 };
 
-static bool is_selected(const struct visit *visit, const char *name) {
+static bool is_selected(const struct read_context *context, const char *name) {
   for (size_t i = 0; i < COUNT_OF(default_statistics); i++)
     if (fnmatch(default_statistics[i], name, 0) == 0)
       return true;
-  return patterns_match(&visit->device->options->ethernet_counters, name);
+  return patterns_match(&context->device->options->ethernet_counters, name);
 }
 
-static int survey_netdev(const struct visit *visit, const char *netdev,
-                         struct readings *found) {
-  int count = ethtool_fetch_names(&visit->tools->ethtool, netdev);
+static int scan_netdev(const struct read_context *context, const char *netdev,
+                       struct readings *found) {
+  int count = ethtool_fetch_names(&context->sockets->ethtool, netdev);
   if (count == -EOPNOTSUPP || count == -ENODEV)
     return 0;
 
   int status = MIN_OF(count, 0);
   for (int i = 0; status == 0 && i < count; i++) {
     char name[ETHTOOL_NAME_SIZE], source[SOURCE_SIZE];
-    ethtool_name(&visit->tools->ethtool, (size_t)i, name);
+    ethtool_name(&context->sockets->ethtool, (size_t)i, name);
     text_format(source, sizeof(source), "%s/%s", netdev, name);
-    if (is_selected(visit, name))
+    if (is_selected(context, name))
       status = readings_add(found, "eth_", name, source);
   }
   return status;
 }
 
-static int survey(struct visit *visit, struct readings *found) {
+static int scan(struct read_context *context, struct readings *found) {
   /* A VF has no physical port's counters, and asking one can hang. */
-  if (visit->node->layer != LAYER_ETHERNET ||
-      visit->device->is_virtual_function)
+  if (context->node->layer != LAYER_ETHERNET ||
+      context->device->is_virtual_function)
     return 0;
   char netdev[IF_NAMESIZE];
-  int status = netdev_of_port(visit, netdev);
+  int status = netdev_of_port(context, netdev);
   if (status != 0 || *netdev == '\0')
     return status;
 
   struct text_list physical = {0};
-  status = netdev_add_physical(visit->device->options->sysfs_root, netdev,
+  status = netdev_add_physical(context->device->options->sysfs_root, netdev,
                                &physical);
   for (size_t i = 0; status == 0 && i < physical.count; i++)
-    status = survey_netdev(visit, physical.items[i], found);
+    status = scan_netdev(context, physical.items[i], found);
   text_list_free(&physical);
   return status;
 }
@@ -102,32 +102,32 @@ static void classify(struct readings *found) {
 }
 
 /* Reads one interface, whose readings are `part`. */
-static void read_netdev(struct visit *visit, const struct readings *part,
-                        size_t prefix) {
+static void read_netdev(struct read_context *context,
+                        const struct readings *part, size_t prefix) {
   char source[SOURCE_SIZE];
   text_copy(source, prefix, part->items[0].source);
-  int count = ethtool_fetch(&visit->tools->ethtool, source);
+  int count = ethtool_fetch(&context->sockets->ethtool, source);
   source[prefix - 1] = '/';
   for (int i = 0; i < count; i++) {
-    ethtool_name(&visit->tools->ethtool, (size_t)i, source + prefix);
+    ethtool_name(&context->sockets->ethtool, (size_t)i, source + prefix);
     struct reading *reading = readings_find_source(part, source);
     if (reading != NULL && reading->work.wanted)
-      visit_record(visit, reading, 0,
-                   ethtool_value(&visit->tools->ethtool, (size_t)i));
+      read_context_record(context, reading, 0,
+                          ethtool_value(&context->sockets->ethtool, (size_t)i));
   }
 
   for (size_t i = 0; i < part->count; i++) {
-    if (!visit_should_read(visit, &part->items[i]))
+    if (!read_context_should_read(context, &part->items[i]))
       continue;
     if (count < 0)
-      visit_record(visit, &part->items[i], count, 0);
+      read_context_record(context, &part->items[i], count, 0);
     else
-      visit->wants_survey = true; /* it is no longer listed */
+      context->wants_scan = true; /* it is no longer listed */
   }
 }
 
-static void read_statistics(struct visit *visit) {
-  const struct readings *all = &visit->bank->readings;
+static void read_statistics(struct read_context *context) {
+  const struct readings *all = &context->set->readings;
   for (size_t first = 0, end = 0; first < all->count; first = end) {
     const char *source = all->items[first].source;
     size_t prefix = MIN_OF(strcspn(source, "/") + 1, IF_NAMESIZE);
@@ -135,18 +135,18 @@ static void read_statistics(struct visit *visit) {
     for (; end < all->count &&
            strncmp(all->items[end].source, source, prefix) == 0;
          end++)
-      any |= visit_should_read(visit, &all->items[end]);
+      any |= read_context_should_read(context, &all->items[end]);
     struct readings part = {.items = all->items + first, .count = end - first};
     if (any)
-      read_netdev(visit, &part, prefix);
+      read_netdev(context, &part, prefix);
   }
 }
 
 const struct reader reader_ethernet = {
     .what = "ethtool statistics",
-    .lane = LANE_ETHERNET,
+    .job = READ_JOB_ETHERNET,
     .on_port = true,
-    .survey = survey,
+    .scan = scan,
     .classify = classify,
     .read = read_statistics,
 };

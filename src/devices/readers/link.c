@@ -28,38 +28,41 @@ static const struct known_file netdev_files[] = {
     {"netdev_mtu", "mtu", .kind = READING_LEVEL},
 };
 
-static void netdev_folder(char folder[PATH_SIZE], const struct visit *visit,
+static void netdev_folder(char folder[PATH_SIZE],
+                          const struct read_context *context,
                           const char *netdev) {
   text_format(folder, PATH_SIZE, "%s/class/net/%s",
-              visit->device->options->sysfs_root, netdev);
+              context->device->options->sysfs_root, netdev);
 }
 
-static int survey(struct visit *visit, struct readings *found) {
-  const struct node *node = visit->node;
+static int scan(struct read_context *context, struct readings *found) {
+  const struct node *node = context->node;
   int status = readings_add_existing(found, node->path, port_files,
                                      COUNT_OF(port_files));
   if (status == 0 && sysfs_has(node->path, "rate"))
     status = readings_add_known(found, &lanes);
-  if (status == 0 && visit->device->is_live)
+  if (status == 0 && context->device->is_live)
     status = readings_add_known(found, &mtu);
 
   if (status == 0)
-    status = netdev_of_port(visit, found->netdev);
+    status = netdev_of_port(context, found->netdev);
   if (status != 0 || node->layer != LAYER_ETHERNET || *found->netdev == '\0')
     return status;
   char folder[PATH_SIZE];
-  netdev_folder(folder, visit, found->netdev);
+  netdev_folder(folder, context, found->netdev);
   return readings_add_existing(found, folder, netdev_files,
                                COUNT_OF(netdev_files));
 }
 
-static struct reading *find(const struct visit *visit, const char *source) {
-  return readings_find_source(&visit->bank->readings, source);
+static struct reading *find(const struct read_context *context,
+                            const char *source) {
+  return readings_find_source(&context->set->readings, source);
 }
 
-static bool should_read(const struct visit *visit, const char *source) {
-  const struct reading *reading = find(visit, source);
-  return reading != NULL && visit_should_read(visit, reading);
+static bool should_read(const struct read_context *context,
+                        const char *source) {
+  const struct reading *reading = find(context, source);
+  return reading != NULL && read_context_should_read(context, reading);
 }
 
 static void want_with(struct reading *reading, const struct reading *other) {
@@ -69,28 +72,28 @@ static void want_with(struct reading *reading, const struct reading *other) {
 
 /* Each file costs a whole port query, and netlink gives most of them for one.
  */
-static void ask_netlink(struct visit *visit) {
-  struct retry *retry = &visit->bank->work.netlink;
-  if (!visit->device->has_netlink || !retry_due(retry, visit->now) ||
-      !(should_read(visit, "state") || should_read(visit, "phys_state")))
+static void ask_netlink(struct read_context *context) {
+  struct retry *retry = &context->set->work.netlink;
+  if (!context->device->has_netlink || !retry_due(retry, context->now) ||
+      !(should_read(context, "state") || should_read(context, "phys_state")))
     return;
-  struct nldev_port port = {.sink = {visit_take, visit}};
-  if (nldev_query_port(&visit->tools->netlink, visit->device->index,
-                       visit->node->port, &port) == 0)
+  struct nldev_port port = {.sink = {read_context_take, context}};
+  if (nldev_query_port(&context->sockets->netlink, context->device->index,
+                       context->node->port, &port) == 0)
     retry_succeeded(retry);
   else
-    retry_failed(retry, visit->now);
+    retry_failed(retry, context->now);
 }
 
-static void read_port_files(struct visit *visit) {
-  struct reading *state = find(visit, "state"), *rate = find(visit, "rate");
-  struct reading *width = find(visit, lanes.file);
+static void read_port_files(struct read_context *context) {
+  struct reading *state = find(context, "state"), *rate = find(context, "rate");
+  struct reading *width = find(context, lanes.file);
   uint64_t state_before = state != NULL ? state->work.raw : 0;
   want_with(rate, width);
-  ask_netlink(visit);
+  ask_netlink(context);
 
   for (size_t i = 0; i < COUNT_OF(port_files); i++) {
-    struct reading *reading = find(visit, port_files[i].file);
+    struct reading *reading = find(context, port_files[i].file);
     if (reading == NULL)
       continue;
     /* Some files cannot be read while the link is down. */
@@ -99,69 +102,69 @@ static void read_port_files(struct visit *visit) {
 
     char text[SYSFS_TEXT_SIZE];
     uint64_t count;
-    visit_read_file(visit, reading, text);
+    read_context_read_file(context, reading, text);
     if (reading == rate && rate->work.fresh && width != NULL &&
         sysfs_parse(FORMAT_LANES, text, &count) == 0)
-      visit_record(visit, width, 0, count);
+      read_context_record(context, width, 0, count);
   }
 }
 
-static void read_netdev_files(struct visit *visit) {
+static void read_netdev_files(struct read_context *context) {
   for (size_t i = 0; i < COUNT_OF(netdev_files); i++) {
-    if (!should_read(visit, netdev_files[i].file))
+    if (!should_read(context, netdev_files[i].file))
       continue;
-    struct reading *reading = find(visit, netdev_files[i].file);
+    struct reading *reading = find(context, netdev_files[i].file);
     char folder[PATH_SIZE] = "", text[32];
     uint64_t raw = 0;
     if (reading->work.fd < 0)
-      netdev_folder(folder, visit, visit->bank->readings.netdev);
+      netdev_folder(folder, context, context->set->readings.netdev);
     int status = sysfs_reread(&reading->work.fd, folder, NULL, reading->source,
                               text, sizeof(text));
     if (status == 0)
       status = sysfs_parse(FORMAT_DECIMAL, text, &raw);
-    visit_record(visit, reading, status, raw);
+    read_context_record(context, reading, status, raw);
   }
 }
 
 /* The MTU can change only together with one of these. */
 static const char *const mtu_causes[] = {"state", "rate", "lid", "mtu"};
 
-static void read_mtu(struct visit *visit) {
-  struct reading *reading = find(visit, mtu.file);
+static void read_mtu(struct read_context *context) {
+  struct reading *reading = find(context, mtu.file);
   if (reading == NULL || !reading->work.wanted)
     return;
   uint64_t stamp = 1;
   for (size_t i = 0; i < COUNT_OF(mtu_causes); i++) {
-    const struct reading *cause = find(visit, mtu_causes[i]);
+    const struct reading *cause = find(context, mtu_causes[i]);
     if (cause != NULL && cause->work.fresh)
       stamp = stamp * 1000003 + cause->work.raw;
   }
 
-  uint64_t *answered = &visit->bank->work.verbs_stamp;
+  uint64_t *answered = &context->set->work.verbs_stamp;
   uint64_t bytes = reading->work.raw;
   if (stamp == *answered) {
-    visit_record(visit, reading, bytes != 0 ? 0 : -ENODATA, bytes);
-  } else if (visit_should_read(visit, reading)) {
+    read_context_record(context, reading, bytes != 0 ? 0 : -ENODATA, bytes);
+  } else if (read_context_should_read(context, reading)) {
     int status =
-        verbs_active_mtu(visit->device->name, visit->node->port, &bytes);
+        verbs_active_mtu(context->device->name, context->node->port, &bytes);
     *answered = status == 0 || status == -ENODATA ? stamp : 0;
     reading->work.raw = 0;
-    visit_record(visit, reading, status, bytes);
+    read_context_record(context, reading, status, bytes);
   }
 }
 
-static void read_link(struct visit *visit) {
-  want_with(find(visit, "state"), find(visit, mtu.file));
-  want_with(find(visit, "mtu"), find(visit, mtu.file));
-  read_port_files(visit);
-  read_netdev_files(visit);
-  read_mtu(visit);
+static void read_link(struct read_context *context) {
+  want_with(find(context, "state"), find(context, mtu.file));
+  want_with(find(context, "mtu"), find(context, mtu.file));
+  read_port_files(context);
+  read_netdev_files(context);
+  read_mtu(context);
 }
 
 const struct reader reader_link = {
     .what = "link attributes",
-    .lane = LANE_LINK,
+    .job = READ_JOB_LINK,
     .on_port = true,
-    .survey = survey,
+    .scan = scan,
     .read = read_link,
 };

@@ -12,16 +12,16 @@ static const struct known_file files[] = {
     {"aer_fatal", "aer_dev_fatal", FORMAT_AER, READING_COUNTER},
 };
 
-static int survey(struct visit *visit, struct readings *found) {
+static int scan(struct read_context *context, struct readings *found) {
   char folder[PATH_SIZE];
-  text_format(folder, sizeof(folder), "%s/device", visit->node->path);
+  text_format(folder, sizeof(folder), "%s/device", context->node->path);
   return readings_add_existing(found, folder, files, COUNT_OF(files));
 }
 
 const struct reader reader_pcie = {
     .what = "PCIe attributes",
-    .lane = LANE_COUNTERS,
+    .job = READ_JOB_COUNTERS,
     .on_device = true,
-    .survey = survey,
-    .read = visit_read_files,
+    .scan = scan,
+    .read = read_context_read_files,
 };

@@ -38,34 +38,35 @@ static void classify(struct readings *found) {
   }
 }
 
-static int survey_folder(const struct visit *visit, struct readings *found,
-                         const char *name, const char *prefix) {
+static int scan_folder(const struct read_context *context,
+                       struct readings *found, const char *name,
+                       const char *prefix) {
   char folder[PATH_SIZE];
-  text_format(folder, sizeof(folder), "%s/%s", visit->node->path, name);
+  text_format(folder, sizeof(folder), "%s/%s", context->node->path, name);
   return readings_add_folder(found, folder, "", prefix);
 }
 
-static int survey(struct visit *visit, struct readings *found) {
-  return survey_folder(visit, found, "counters", "");
+static int scan(struct read_context *context, struct readings *found) {
+  return scan_folder(context, found, "counters", "");
 }
 
-static int survey_ext(struct visit *visit, struct readings *found) {
-  return survey_folder(visit, found, "counters_ext", "ext_");
+static int scan_ext(struct read_context *context, struct readings *found) {
+  return scan_folder(context, found, "counters_ext", "ext_");
 }
 
 const struct reader reader_pma = {
     .what = "counters",
-    .lane = LANE_COUNTERS,
+    .job = READ_JOB_COUNTERS,
     .on_port = true,
-    .survey = survey,
+    .scan = scan,
     .classify = classify,
-    .read = visit_read_files,
+    .read = read_context_read_files,
 };
 
 const struct reader reader_pma_ext = {
     .what = "counters_ext",
-    .lane = LANE_COUNTERS,
+    .job = READ_JOB_COUNTERS,
     .on_port = true,
-    .survey = survey_ext,
-    .read = visit_read_files,
+    .scan = scan_ext,
+    .read = read_context_read_files,
 };

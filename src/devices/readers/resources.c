@@ -32,61 +32,62 @@ static int add_all(struct readings *found, const struct known_file *rows,
   return status;
 }
 
-static int survey_counts(struct visit *visit, struct readings *found) {
-  return visit->device->has_netlink ? add_all(found, kinds, COUNT_OF(kinds))
-                                    : 0;
+static int scan_counts(struct read_context *context, struct readings *found) {
+  return context->device->has_netlink ? add_all(found, kinds, COUNT_OF(kinds))
+                                      : 0;
 }
 
-static void read_counts(struct visit *visit) {
-  if (!visit_should_read_any(visit))
+static void read_counts(struct read_context *context) {
+  if (!read_context_should_read_any(context))
     return;
-  struct nldev_sink sink = {visit_take, visit};
-  int status = nldev_count_resources(&visit->tools->netlink,
-                                     visit->device->index, &sink);
+  struct nldev_sink sink = {read_context_take, context};
+  int status = nldev_count_resources(&context->sockets->netlink,
+                                     context->device->index, &sink);
   if (status != 0)
-    visit_fail_rest(visit, status);
-  visit->wants_survey = false; /* a kind that we do not know changes nothing */
+    read_context_fail_rest(context, status);
+  context->wants_scan = false; /* a kind that we do not know changes nothing */
 }
 
-static int survey_limits(struct visit *visit, struct readings *found) {
-  return visit->device->is_live ? add_all(found, limits, LIMIT_COUNT) : 0;
+static int scan_limits(struct read_context *context, struct readings *found) {
+  return context->device->is_live ? add_all(found, limits, LIMIT_COUNT) : 0;
 }
 
 /* They never change, so verbs are asked until they have answered once. */
-static void read_limits(struct visit *visit) {
-  struct bank *bank = visit->bank;
-  if (!visit_should_read_any(visit))
+static void read_limits(struct read_context *context) {
+  struct counter_set *set = context->set;
+  if (!read_context_should_read_any(context))
     return;
-  bool ask = bank->work.verbs_stamp == 0;
+  bool ask = set->work.verbs_stamp == 0;
   uint64_t values[LIMIT_COUNT] = {0};
-  int status = ask ? verbs_limits(visit->device->name, values) : 0;
+  int status = ask ? verbs_limits(context->device->name, values) : 0;
   if (status != 0) {
-    visit_fail_rest(visit, status);
+    read_context_fail_rest(context, status);
     return;
   }
 
-  bank->work.verbs_stamp = 1;
+  set->work.verbs_stamp = 1;
   for (size_t i = 0; i < LIMIT_COUNT; i++) {
     struct reading *limit =
-        readings_find_source(&bank->readings, limits[i].file);
+        readings_find_source(&set->readings, limits[i].file);
     if (ask)
       limit->work.raw = values[i];
-    visit_record(visit, limit, limit->work.raw ? 0 : -ENODATA, limit->work.raw);
+    read_context_record(context, limit, limit->work.raw ? 0 : -ENODATA,
+                        limit->work.raw);
   }
 }
 
 const struct reader reader_resources = {
     .what = "resource counts",
-    .lane = LANE_COUNTERS,
+    .job = READ_JOB_COUNTERS,
     .on_device = true,
-    .survey = survey_counts,
+    .scan = scan_counts,
     .read = read_counts,
 };
 
 const struct reader reader_limits = {
     .what = "limits (through libibverbs)",
-    .lane = LANE_LINK,
+    .job = READ_JOB_LINK,
     .on_device = true,
-    .survey = survey_limits,
+    .scan = scan_limits,
     .read = read_limits,
 };

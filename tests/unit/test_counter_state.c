@@ -1,12 +1,13 @@
 #include "base/util.h"
-#include "devices/tally.h"
+#include "devices/counter_state.h"
 #include "unit.h"
 
 #define WRAP (UINT64_C(1) << 32)
 #define WITHHELD UINT64_MAX
 
-static uint64_t read_as(struct tally *tally, uint64_t raw, bool wraps) {
-  return tally_update(tally, raw, wraps) ? tally->total : WITHHELD;
+static uint64_t read_as(struct counter_state *counter, uint64_t raw,
+                        bool wraps) {
+  return counter_state_update(counter, raw, wraps) ? counter->total : WITHHELD;
 }
 
 TEST(each_kind_of_fall) {
@@ -29,31 +30,31 @@ TEST(each_kind_of_fall) {
       {false, {500, 0, 0}, {500, WITHHELD, 0}},
   };
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
-    struct tally tally = {0};
+    struct counter_state counter = {0};
     for (size_t n = 0; n < 3; n++)
-      assert_int_equal(read_as(&tally, cases[i].reads[n], cases[i].wraps),
+      assert_int_equal(read_as(&counter, cases[i].reads[n], cases[i].wraps),
                        cases[i].totals[n]);
   }
 }
 
-/* A simulated counter, whose true count the tally must report or withhold. */
+/* A simulated counter, whose true count the counter must report or withhold. */
 static void follow_a_counter(uint64_t seed, bool wraps) {
-  struct tally tally = {0};
+  struct counter_state counter = {0};
   uint64_t truth = 1, mask = wraps ? WRAP - 1 : UINT64_MAX;
-  assert_int_equal(read_as(&tally, truth, wraps), truth);
+  assert_int_equal(read_as(&counter, truth, wraps), truth);
   for (int round = 0; round < 10000; round++) {
     uint64_t event = next_random(&seed) % 20, raw = truth & mask;
     if (event == 0) { /* a refused query */
-      assert_int_equal(read_as(&tally, 0, wraps), WITHHELD);
+      assert_int_equal(read_as(&counter, 0, wraps), WITHHELD);
     } else if (event == 1 && raw > 1000 && (!wraps || raw < WRAP / 2)) {
       truth = 1 + next_random(&seed) % 500; /* a reset */
-      assert_int_equal(read_as(&tally, truth, wraps), WITHHELD);
+      assert_int_equal(read_as(&counter, truth, wraps), WITHHELD);
       truth++;
-      assert_int_equal(read_as(&tally, truth, wraps), truth);
+      assert_int_equal(read_as(&counter, truth, wraps), truth);
       continue;
     }
     truth += next_random(&seed) % (1 << 30);
-    assert_int_equal(read_as(&tally, truth & mask, wraps), truth);
+    assert_int_equal(read_as(&counter, truth & mask, wraps), truth);
   }
 }
 

@@ -1,15 +1,15 @@
 /* One name in the inventory: the device behind it, its jobs, and when each of
  * them is due. Only the thread that runs the rounds makes these calls. */
-#ifndef DEVICES_SLOT_H
-#define DEVICES_SLOT_H
+#ifndef DEVICES_DEVICE_ENTRY_H
+#define DEVICES_DEVICE_ENTRY_H
 
 #include "devices/device.h"
-#include "devices/lane.h"
 #include "devices/pool.h"
+#include "devices/read_job.h"
 
 /* How the owner of the inventory says which readings it needs. */
 struct planner {
-  unsigned banks; /* the BANK_BITs that are worth surveying */
+  unsigned sets; /* the SET_BITs that are worth scanning */
   /* Called whenever a device's readings change. Sets `needed` on them, and
    * returns the owner's plan for the device, or NULL to be called again. */
   void *(*plan)(struct device *device, void *context);
@@ -17,7 +17,7 @@ struct planner {
   void *context;
 };
 
-/* What all slots share. */
+/* What all entries share. */
 struct rounds {
   const struct device_options *options;
   struct planner planner;
@@ -34,15 +34,15 @@ struct schedule {
   uint64_t delay;
 };
 
-struct lane_job {
-  struct job job;
-  struct lane lane;
-  struct schedule survey;
+struct scheduled_job {
+  struct pool_job job;
+  struct read_job lane;
+  struct schedule scan;
   uint64_t round; /* the last one in which it was sent to read */
 };
 
-struct slot {
-  struct job open; /* finds out which device the name stands for */
+struct device_entry {
+  struct pool_job open; /* finds out which device the name stands for */
   struct listed_device listed;
   struct device *device; /* NULL until it is open, and if it is not selected */
   void *plan;
@@ -55,31 +55,35 @@ struct slot {
   struct schedule reopen;
   struct retry open_retry;
   bool is_new, stall_logged;
-  struct lane_job lanes[LANE_COUNT];
+  struct scheduled_job lanes[READ_JOB_COUNT];
   uint64_t listed_in; /* the last round whose listing had it */
-  struct slot *next_retired;
+  struct device_entry *next_retired;
 };
 
 /* `is_new` means that it has only just appeared, and may still be growing. */
-struct slot *slot_create(const struct rounds *rounds,
-                         const struct listed_device *listed, bool is_new);
+struct device_entry *device_entry_create(const struct rounds *rounds,
+                                         const struct listed_device *listed,
+                                         bool is_new);
 
 /* Forgets the last round's values. */
-void slot_begin_round(struct slot *slot);
+void device_entry_begin_round(struct device_entry *entry);
 
 /* Submits the jobs that are due; reads only if `read`. Returns their number. */
-unsigned slot_submit(struct slot *slot, struct rounds *rounds, bool read);
+unsigned device_entry_submit(struct device_entry *entry, struct rounds *rounds,
+                             bool read);
 
-/* Takes over what finished jobs found. Returns false if the slot is to be
+/* Takes over what finished jobs found. Returns false if the entry is to be
  * replaced, because its name now stands for another device. */
-bool slot_harvest(struct slot *slot, struct rounds *rounds);
+bool device_entry_harvest(struct device_entry *entry, struct rounds *rounds);
 
 /* Notes and logs whether a job is late. */
-void slot_end_round(struct slot *slot, const struct rounds *rounds);
+void device_entry_end_round(struct device_entry *entry,
+                            const struct rounds *rounds);
 
-bool slot_is_busy(const struct slot *slot);
+bool device_entry_is_busy(const struct device_entry *entry);
 
-/* No job of the slot may be running. */
-void slot_destroy(struct slot *slot, const struct rounds *rounds);
+/* No job of the entry may be running. */
+void device_entry_destroy(struct device_entry *entry,
+                          const struct rounds *rounds);
 
 #endif
