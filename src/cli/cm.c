@@ -147,8 +147,8 @@ typedef void port_printer(struct cm *cm, const struct device *device,
 static size_t for_each_port(struct cm *cm, port_printer *print) {
   const struct inventory *inventory = collector_inventory(cm->watch.collector);
   size_t total = 0;
-  for (size_t i = 0; i < inventory->count; i++) {
-    const struct device *device = inventory->entries[i]->device;
+  for (size_t i = 0; i < inventory_status(inventory).count; i++) {
+    const struct device *device = inventory_at(inventory, i)->device;
     for (size_t n = 1; device != NULL && n < device->node_count; n++) {
       size_t lines = select_lines(cm, &device->nodes[n]);
       if (lines > 0 && print != NULL)

@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#define DISCOVERY_TIME (2 * SECOND)
+
 struct collector {
   const struct selection *selection;
   struct inventory *inventory;
@@ -65,7 +67,7 @@ struct collector *collector_create(const struct device_options *options,
     free(collector);
     return NULL;
   }
-  inventory_discover(collector->inventory);
+  inventory_discover(collector->inventory, DISCOVERY_TIME);
   return collector;
 }
 
@@ -75,11 +77,12 @@ struct device_counts {
 };
 
 static void count_entry(struct device_counts *counts,
+                        const struct device_options *options,
                         const struct device_entry *entry) {
   counts->stalled += entry->stalled_since != 0;
   if (entry->is_unknown) {
-    bool is_selected = patterns_empty(&entry->options->ports) &&
-                       entry->options->virtual_functions;
+    bool is_selected =
+        patterns_empty(&options->ports) && options->virtual_functions;
     counts->devices++;
     counts->lacks_devices |= !is_selected;
     counts->lacks_ports = true;
@@ -97,10 +100,12 @@ static void count_entry(struct device_counts *counts,
 }
 
 static void add_counts(const struct inventory *inventory, struct batch *batch) {
-  struct device_counts counts = {.lacks_devices = !inventory->is_complete,
-                                 .lacks_ports = !inventory->is_complete};
-  for (size_t i = 0; i < inventory->count; i++)
-    count_entry(&counts, inventory->entries[i]);
+  struct device_counts counts = {
+      .lacks_devices = !inventory_status(inventory).is_complete,
+      .lacks_ports = !inventory_status(inventory).is_complete};
+  for (size_t i = 0; i < inventory_status(inventory).count; i++)
+    count_entry(&counts, inventory_status(inventory).options,
+                inventory_at(inventory, i));
   if (!counts.lacks_devices)
     batch_add_gauge(batch, "plugin", "devices", counts.devices);
   if (!counts.lacks_ports)
@@ -108,24 +113,34 @@ static void add_counts(const struct inventory *inventory, struct batch *batch) {
   if (!counts.lacks_ports && !counts.lacks_state)
     batch_add_gauge(batch, "plugin", "ports_active", counts.active);
   batch_add_gauge(batch, "plugin", "devices_stalled", counts.stalled);
-  batch_add_derive(batch, "plugin", "read_errors", inventory->rounds.errors);
+  batch_add_derive(batch, "plugin", "read_errors",
+                   inventory_status(inventory).errors);
 }
 
-void collector_round(struct collector *collector, struct batch *batch) {
-  struct inventory *inventory = collector->inventory;
-  inventory_round(inventory);
-
+static void add_samples(const struct inventory *inventory,
+                        struct batch *batch) {
   /* Values share the round's time, unless that would bend their rates. */
   uint64_t tolerance =
-      MAX_OF(inventory->rounds.interval / 100, 25 * MILLISECOND);
-  for (size_t i = 0; i < inventory->count; i++)
-    if (inventory->entries[i]->plan != NULL)
-      plan_emit(inventory->entries[i]->plan, batch, inventory->rounds.start,
-                tolerance);
+      MAX_OF(inventory_status(inventory).interval / 100, 25 * MILLISECOND);
+  for (size_t i = 0; i < inventory_status(inventory).count; i++)
+    if (inventory_at(inventory, i)->plan != NULL)
+      plan_emit(inventory_at(inventory, i)->plan, batch,
+                inventory_status(inventory).start, tolerance);
   add_counts(inventory, batch);
 }
 
-const struct inventory *collector_inventory(const struct collector *collector) {
+void collector_round(struct collector *collector, struct batch *batch) {
+  inventory_round(collector->inventory);
+  add_samples(collector->inventory, batch);
+}
+
+void collector_whole_round(struct collector *collector, struct batch *batch,
+                           uint64_t stall_time) {
+  inventory_whole_round(collector->inventory, stall_time);
+  add_samples(collector->inventory, batch);
+}
+
+struct inventory *collector_inventory(const struct collector *collector) {
   return collector->inventory;
 }
 

@@ -18,8 +18,12 @@ struct collector *collector_create(const struct device_options *options,
  * ports and errors under the instance "plugin". */
 void collector_round(struct collector *collector, struct batch *batch);
 
+/* The same, after inventory_whole_round. */
+void collector_whole_round(struct collector *collector, struct batch *batch,
+                           uint64_t stall_time);
+
 /* The snapshots behind the last round. Each entry's plan is a struct plan. */
-const struct inventory *collector_inventory(const struct collector *collector);
+struct inventory *collector_inventory(const struct collector *collector);
 
 /* Returns false if a read still blocks at the deadline; see inventory_destroy.
  */

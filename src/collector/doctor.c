@@ -14,7 +14,6 @@
 #define NOMINAL_INTERVAL (10 * SECOND)
 /* A verdict may drain a node, so a device that is merely slow gets its time. */
 #define PATIENCE (5 * SECOND)
-#define MOST_TRIES 3
 #define STOP_TIME (200 * MILLISECOND)
 
 static void add_finding(const struct finding *finding, void *context) {
@@ -37,39 +36,20 @@ static void update_finding(const struct finding *finding, void *context) {
     add_finding(finding, checkup);
 }
 
-/* Returns whether a job that was late has ended since. */
-static bool await_late_jobs(const struct inventory *inventory) {
-  bool has_ended = false;
-  for (size_t i = 0; i < inventory->count; i++) {
-    const struct device_entry *entry = inventory->entries[i];
-    if (entry->stalled_since == 0)
-      continue;
-    while (device_entry_is_busy(entry) &&
-           clock_now() < entry->stalled_since + PATIENCE)
-      clock_sleep_until(clock_now() + 10 * MILLISECOND);
-    has_ended |= !device_entry_is_busy(entry);
-  }
-  return has_ended;
-}
-
 static void look(struct checkup *checkup, struct sentry *sentry) {
   struct batch batch = {0};
-  int tries = 0;
-  do {
-    batch_clear(&batch);
-    collector_round(checkup->collector, &batch);
-    checkup->lacks_memory |=
-        !sentry_round(sentry, checkup->inventory,
-                      &(struct finding_sink){update_finding, checkup});
-  } while (++tries < MOST_TRIES && await_late_jobs(checkup->inventory));
+  collector_whole_round(checkup->collector, &batch, PATIENCE);
+  checkup->lacks_memory |=
+      !sentry_round(sentry, checkup->inventory,
+                    &(struct finding_sink){update_finding, checkup});
   batch_free(&batch);
 }
 
 /* Also true if a device might match, and could not be opened to tell. */
 static bool has_port(const struct inventory *inventory,
                      const struct patterns *patterns) {
-  for (size_t i = 0; i < inventory->count; i++) {
-    const struct device_entry *entry = inventory->entries[i];
+  for (size_t i = 0; i < inventory_status(inventory).count; i++) {
+    const struct device_entry *entry = inventory_at(inventory, i);
     const struct device *device = entry->device;
     if (entry->is_unknown)
       return true;
@@ -90,7 +70,8 @@ static void judge_absence(struct checkup *checkup,
   if (expected->count == 0 && !has_port(checkup->inventory, NULL)) {
     struct finding finding = finding_on_host();
     finding_say(&finding, "No RDMA device was found%s.",
-                checkup->inventory->count > 0 ? " to check" : "");
+                inventory_status(checkup->inventory).count > 0 ? " to check"
+                                                               : "");
     finding_report(&finding, SEVERITY_CRITICAL, "absent", remedy, sink);
   }
   for (size_t i = 0; i < expected->count; i++) {
@@ -139,12 +120,10 @@ static int examine(struct checkup *checkup, struct sentry *sentry,
   clock_sleep_until(clock_now() + duration);
   look(checkup, sentry);
   look(checkup, sentry); /* confirms what the last one suspects */
-  if (inventory->list.state != JOB_IDLE)
-    return -ETIMEDOUT;
-  if (inventory->list_status != 0)
-    return inventory->list_status;
+  if (inventory_status(inventory).list_error != 0)
+    return inventory_status(inventory).list_error;
   checkup->descriptions = descriptions_read(inventory);
-  if (checkup->descriptions == NULL || !inventory->is_complete)
+  if (checkup->descriptions == NULL || !inventory_status(inventory).is_complete)
     return -ENOMEM;
 
   const struct finding_sink sink = {add_finding, checkup};

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "devices/pool.h"
 #include "kernel/sysfs.h"
 #include "kernel/verbs.h"
 
@@ -175,13 +176,15 @@ static void release(struct descriptions *all) {
 
 struct descriptions *descriptions_read(const struct inventory *inventory) {
   struct descriptions *all =
-      calloc(1, sizeof(*all) + inventory->count * sizeof(struct item));
+      calloc(1, sizeof(*all) +
+                    inventory_status(inventory).count * sizeof(struct item));
   if (all == NULL)
     return NULL;
   bool has_memory = true;
-  for (; has_memory && all->count < inventory->count; all->count++)
+  for (; has_memory && all->count < inventory_status(inventory).count;
+       all->count++)
     has_memory =
-        prepare(&all->items[all->count], inventory->entries[all->count]);
+        prepare(&all->items[all->count], inventory_at(inventory, all->count));
   all->pool = has_memory ? pool_create(SLOW_TIME) : NULL;
   if (all->pool == NULL) {
     release(all);

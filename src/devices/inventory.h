@@ -1,39 +1,84 @@
-/* Every selected device of the host, kept up to date round by round. Workers do
- * all the reading, so no call waits long. One thread at a time makes the calls.
- */
+/* Every selected device of the host, kept up to date round by round. It is the
+ * only code that follows devices: a thread that reads them for itself takes a
+ * device_copy of each entry, and a new one when the entry's version changes.
+ *
+ * Workers do all the reading. One thread at a time makes these calls. */
 #ifndef DEVICES_INVENTORY_H
 #define DEVICES_INVENTORY_H
 
-#include "devices/device_entry.h"
+#include "devices/device.h"
 
-struct inventory {
-  /* After a round. An entry's `device`, `plan`, `is_unknown` and
-   * `stalled_since` are for the owner to read. */
-  struct device_entry **entries; /* in natural order: mlx5_2 before mlx5_10 */
-  size_t count;
-  bool is_complete; /* every name in sysfs has an entry */
-  struct rounds rounds;
-
-  size_t capacity;
-  struct pool_job list;
-  struct device_listing listing;
-  int list_status;
-  struct retry list_retry;
-  bool has_listed, refusal_logged;
-  struct device_entry *retired; /* waiting for their last job */
+/* How the owner of the inventory says which readings it needs. */
+struct planner {
+  unsigned sets; /* the SET_BITs that are worth scanning */
+  /* Called whenever a device's readings change. Sets `needed` on them, and
+   * returns the owner's plan for the device, or NULL to be called again. */
+  void *(*plan)(struct device *device, void *context);
+  void (*free_plan)(void *plan);
+  void *context;
 };
+
+/* One name in sysfs, as the last round left it. */
+struct device_entry {
+  struct listed_device listed;
+  struct device *device; /* NULL until it is open, and if it is not selected */
+  void *plan;            /* the planner's; may be NULL */
+  /* New with each device and each change of its readings, and never reused. */
+  uint64_t version;
+  bool is_unknown; /* it could not yet be told whether there is a device */
+  int open_status; /* 0, or why it is not open: -ENODEV if it has no ports */
+  bool is_late;    /* the round went on before all its values had been read */
+  uint64_t stalled_since; /* when a read that is not returning began, or 0 */
+};
+
+struct inventory_status {
+  const struct device_options *options;
+  uint64_t interval;
+  uint64_t start;   /* of the last round */
+  uint64_t errors;  /* reads that have failed */
+  size_t count;     /* of the entries */
+  size_t left_out;  /* names past the limits of device.h */
+  int list_error;   /* of the last listing; -ETIMEDOUT while it blocks */
+  bool is_complete; /* every other name in sysfs has an entry */
+};
+
+struct inventory;
 
 /* `interval` is the time between rounds. Returns NULL without memory. */
 struct inventory *inventory_create(const struct device_options *options,
                                    const struct planner *planner,
                                    uint64_t interval);
 
-/* Finds the devices and their readings ahead of the first round. */
-void inventory_discover(struct inventory *inventory);
+/* Follows changes without reading values. Waits for `time` at most. */
+void inventory_discover(struct inventory *inventory, uint64_t time);
 
-/* Follows changes, and reads what is needed. Takes at most half an interval,
- * and waits at most a second for any one job. */
+/* Follows changes, and reads what is needed. Takes at most half an interval:
+ * what is read later becomes known in a later round. */
 void inventory_round(struct inventory *inventory);
+
+/* The same, but waits as long as reads keep returning. A read that takes over
+ * `stall_time` is left behind, and its device has stalled. */
+void inventory_whole_round(struct inventory *inventory, uint64_t stall_time);
+
+/* For a thread that has seen, in its copy, that the readings have changed. */
+void inventory_request_scan(struct inventory *inventory, size_t index);
+
+struct inventory_status inventory_status(const struct inventory *inventory);
+
+/* In natural order: mlx5_2 before mlx5_10. NULL past the last. */
+const struct device_entry *inventory_at(const struct inventory *inventory,
+                                        size_t index);
+
+/* All zero is before the first port. */
+struct port_iterator {
+  const struct device_entry *entry;
+  const struct node *port;
+  size_t entry_index, node_index;
+};
+
+/* Moves to the next port of an open device. Returns false after the last. */
+bool inventory_next_port(const struct inventory *inventory,
+                         struct port_iterator *at);
 
 /* Returns false if a read still blocks at the deadline. Nothing is freed then,
  * and the options must stay alive. */

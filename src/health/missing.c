@@ -145,8 +145,10 @@ static void judge_cause(const struct cause *cause, size_t count,
 void missing_judge(const struct inventory *inventory,
                    const struct descriptions *descriptions,
                    const struct finding_sink *sink) {
-  for (size_t i = 0; i < inventory->count; i++)
-    judge_device(inventory->entries[i], descriptions_at(descriptions, i), sink);
+  for (size_t i = 0; i < inventory_status(inventory).count; i++)
+    judge_device(inventory_at(inventory, i), descriptions_at(descriptions, i),
+                 sink);
   for (size_t i = 0; i < COUNT_OF(causes); i++)
-    judge_cause(&causes[i], inventory->count, descriptions, sink);
+    judge_cause(&causes[i], inventory_status(inventory).count, descriptions,
+                sink);
 }

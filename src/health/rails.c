@@ -156,7 +156,7 @@ bool rails_judge(const struct inventory *inventory,
   for (const struct trait *trait = traits; trait < traits + COUNT_OF(traits);
        trait++) {
     rails.count = 0;
-    for (size_t i = 0; has_memory && i < inventory->count; i++)
+    for (size_t i = 0; has_memory && i < inventory_status(inventory).count; i++)
       has_memory = gather(&rails, trait, descriptions_at(descriptions, i));
     if (!has_memory || rails.count == 0)
       continue;

@@ -77,13 +77,13 @@ static int compare_marks(const void *first, const void *second) {
 
 bool rises_mark(struct baseline *baseline, const struct inventory *inventory) {
   baseline->count = 0;
-  for (size_t i = 0; i < inventory->count; i++) {
-    const struct plan *plan = inventory->entries[i]->plan;
+  for (size_t i = 0; i < inventory_status(inventory).count; i++) {
+    const struct plan *plan = inventory_at(inventory, i)->plan;
     for (size_t j = 0; plan != NULL && j < plan->count; j++) {
       if (array_reserve(&baseline->marks, &baseline->capacity,
                         baseline->count + 1, sizeof(struct mark)) != 0)
         return false;
-      baseline->count += mark_of(inventory->entries[i], &plan->series[j],
+      baseline->count += mark_of(inventory_at(inventory, i), &plan->series[j],
                                  &baseline->marks[baseline->count]);
     }
   }
@@ -118,10 +118,11 @@ static void judge_series(const struct baseline *baseline,
 void rises_judge(const struct baseline *baseline,
                  const struct inventory *inventory,
                  const struct finding_sink *sink) {
-  for (size_t i = 0; i < inventory->count; i++) {
-    const struct plan *plan = inventory->entries[i]->plan;
+  for (size_t i = 0; i < inventory_status(inventory).count; i++) {
+    const struct plan *plan = inventory_at(inventory, i)->plan;
     for (size_t j = 0; plan != NULL && j < plan->count; j++)
-      judge_series(baseline, inventory->entries[i], &plan->series[j], sink);
+      judge_series(baseline, inventory_at(inventory, i), &plan->series[j],
+                   sink);
   }
 }
 

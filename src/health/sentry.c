@@ -39,7 +39,7 @@ struct sentry {
   size_t count, capacity;
 
   /* Of the current round. */
-  const struct rounds *rounds;
+  struct inventory_status status;
   const struct finding_sink *sink;
 };
 
@@ -80,8 +80,8 @@ static bool match_entries(struct sentry *sentry,
                           const struct inventory *inventory) {
   for (size_t i = 0; i < sentry->count; i++)
     sentry->items[i].entry = NULL;
-  for (size_t i = 0, at = 0; i < inventory->count; i++, at++) {
-    const struct device_entry *entry = inventory->entries[i];
+  for (size_t i = 0, at = 0; i < inventory_status(inventory).count; i++, at++) {
+    const struct device_entry *entry = inventory_at(inventory, i);
     int order = 1;
     while (at < sentry->count &&
            (order = strverscmp(sentry->items[at].listed.name,
@@ -191,7 +191,7 @@ static void judge_presence(const struct sentry *sentry,
   }
 
   enum alarm_news news =
-      alarm_update(&watched->vanished, verdict, 1, sentry->rounds->interval);
+      alarm_update(&watched->vanished, verdict, 1, sentry->status.interval);
   if (news == ALARM_CLEARED)
     tell_of_device(sentry, watched, SEVERITY_OK, TOPIC_VANISHED,
                    "The device is back.", "");
@@ -218,11 +218,11 @@ static void judge_stall(const struct sentry *sentry, struct watched *watched) {
   struct verdict verdict = {VERDICT_UNKNOWN, 0};
   if (since == 0)
     verdict.is = VERDICT_FINE;
-  else if (since + STALL_WORTH_TELLING <= sentry->rounds->start)
+  else if (since + STALL_WORTH_TELLING <= sentry->status.start)
     verdict.is = VERDICT_BAD;
 
   enum alarm_news news =
-      alarm_update(&watched->stall, verdict, 1, sentry->rounds->interval);
+      alarm_update(&watched->stall, verdict, 1, sentry->status.interval);
   if (news == ALARM_CLEARED)
     tell_of_device(sentry, watched, SEVERITY_OK, TOPIC_STALL,
                    "The device answers again.", "");
@@ -273,7 +273,7 @@ static void judge_node(const struct sentry *sentry, const struct device *device,
       continue;
     enum alarm_news news =
         alarm_update(&history->alarms[id], check->judge(node, history),
-                     check->least_hold, sentry->rounds->interval);
+                     check->least_hold, sentry->status.interval);
     if (news == ALARM_NO_NEWS)
       continue;
 
@@ -303,11 +303,11 @@ static bool judge_device(const struct sentry *sentry, struct watched *watched) {
 
 bool sentry_round(struct sentry *sentry, const struct inventory *inventory,
                   const struct finding_sink *sink) {
-  sentry->rounds = &inventory->rounds;
+  sentry->status = inventory_status(inventory);
   sentry->sink = sink;
   bool has_memory = match_entries(sentry, inventory);
   /* Otherwise a name without an entry proves nothing. */
-  bool has_all = has_memory && inventory->is_complete;
+  bool has_all = has_memory && inventory_status(inventory).is_complete;
   if (has_all)
     follow_renames(sentry);
 

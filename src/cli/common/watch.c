@@ -46,9 +46,9 @@ bool watch_next(struct watch *watch) {
 
 bool watch_has_ports(const struct watch *watch) {
   const struct inventory *inventory = collector_inventory(watch->collector);
-  for (size_t i = 0; i < inventory->count; i++)
-    if (inventory->entries[i]->device != NULL ||
-        inventory->entries[i]->is_unknown)
+  for (size_t i = 0; i < inventory_status(inventory).count; i++)
+    if (inventory_at(inventory, i)->device != NULL ||
+        inventory_at(inventory, i)->is_unknown)
       return true;
   return false;
 }

@@ -100,8 +100,8 @@ bool doctor_print_json(const struct checkup *checkup) {
   add_text(root, "status", severities[checkup_worst(checkup)]);
 
   struct parent devices = add(root, "devices", json_object_new_array());
-  for (size_t i = 0; i < checkup->inventory->count; i++) {
-    const struct device_entry *entry = checkup->inventory->entries[i];
+  for (size_t i = 0; i < inventory_status(checkup->inventory).count; i++) {
+    const struct device_entry *entry = inventory_at(checkup->inventory, i);
     if (entry->device != NULL || entry->is_unknown)
       add_device(devices, entry, descriptions_at(checkup->descriptions, i));
   }

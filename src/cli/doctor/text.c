@@ -101,8 +101,8 @@ static void print_row(struct table *table, const struct row *row) {
 static void each_row(const struct checkup *checkup, struct table *table,
                      void (*take)(struct table *, const struct row *)) {
   take(table, &heading);
-  for (size_t i = 0; i < checkup->inventory->count; i++) {
-    const struct device_entry *entry = checkup->inventory->entries[i];
+  for (size_t i = 0; i < inventory_status(checkup->inventory).count; i++) {
+    const struct device_entry *entry = inventory_at(checkup->inventory, i);
     const struct description *description =
         descriptions_at(checkup->descriptions, i);
     size_t end = entry->device ? entry->device->node_count : entry->is_unknown;

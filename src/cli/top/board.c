@@ -181,9 +181,10 @@ static void keep_first(struct board *board, size_t count) {
 void board_update(struct board *board, const struct inventory *inventory,
                   struct processes *processes) {
   size_t count = 0;
-  for (size_t i = 0; i < inventory->count; i++)
-    if (inventory->entries[i]->device != NULL)
-      count = update_device(board, count, inventory->entries[i], processes);
+  for (size_t i = 0; i < inventory_status(inventory).count; i++)
+    if (inventory_at(inventory, i)->device != NULL)
+      count =
+          update_device(board, count, inventory_at(inventory, i), processes);
   keep_first(board, count);
   board->rounds++;
 }

@@ -112,8 +112,9 @@ static void log_to_screen(enum log_level level, const char *message) {
 
 /* Only the running kernel's own devices have processes. */
 static void start_processes_if_useful(const struct inventory *inventory) {
-  for (size_t i = 0; top.lists_processes && i < inventory->count; i++) {
-    const struct device *device = inventory->entries[i]->device;
+  for (size_t i = 0;
+       top.lists_processes && i < inventory_status(inventory).count; i++) {
+    const struct device *device = inventory_at(inventory, i)->device;
     if (device == NULL || !device->has_netlink)
       continue;
     top.lists_processes = false;
