@@ -15,6 +15,11 @@ struct timespec clock_timespec(uint64_t time) {
                            .tv_nsec = (long)(time % SECOND)};
 }
 
+uint64_t clock_share(uint64_t deadline, uint64_t parts) {
+  uint64_t now = clock_now();
+  return now < deadline ? now + (deadline - now) / parts : deadline;
+}
+
 int clock_sleep_until(uint64_t deadline) {
   struct timespec until = clock_timespec(deadline);
   return -clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);

@@ -17,6 +17,9 @@ uint64_t clock_wall(void);
 
 struct timespec clock_timespec(uint64_t time);
 
+/* The deadline for the first of `parts` that must all end by `deadline`. */
+uint64_t clock_share(uint64_t deadline, uint64_t parts);
+
 /* Returns 0 at the deadline, or -EINTR if a signal came first. */
 int clock_sleep_until(uint64_t deadline);
 

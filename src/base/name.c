@@ -39,6 +39,15 @@ void name_hashed(char *out, size_t size, const char *text) {
   text_format(out + strlen(out), HASH_LENGTH + 1, "_%08x", name_hash(text));
 }
 
+void name_info(char out[NAME_SIZE], const char *key, const char *text) {
+  text_format(out, NAME_SIZE - NAME_MIN_SIZE, "info_%s-", key);
+  size_t used = strlen(out);
+  if (strlen(text) < NAME_SIZE - used)
+    name_clean(out + used, NAME_SIZE - used, text);
+  else
+    name_hashed(out + used, NAME_SIZE - used, text);
+}
+
 void name_unique(char *out, size_t size, const char *text) {
   bool usable = name_clean(out, size, text);
   for (size_t i = 0; usable && i < COUNT_OF(own_words); i++)

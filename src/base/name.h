@@ -27,6 +27,10 @@ void name_hashed(char *out, size_t size, const char *text);
  * name_hashed if it would be altered or cut, or is one of our own words. */
 void name_unique(char *out, size_t size, const char *text);
 
+/* The name of a series that carries a text: "info_<key>-<text>", with the text
+ * cleaned. One that had to be cut ends with its hash. */
+void name_info(char out[NAME_SIZE], const char *key, const char *text);
+
 /* Replaces control characters and invalid UTF-8 with '?', in place, so that the
  * text cannot drive a terminal or forge a line in a log. */
 void name_make_printable(char *text);

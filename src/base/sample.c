@@ -38,6 +38,7 @@ static struct sample *append(struct batch *batch, enum sample_type type,
   text_copy(sample->name, sizeof(sample->name), name);
   sample->type = type;
   sample->time = batch->time;
+  sample->interval = batch->interval;
   return sample;
 }
 
@@ -72,7 +73,7 @@ void batch_add_derive(struct batch *batch, const char *instance,
 
 void batch_clear(struct batch *batch) {
   batch->count = 0;
-  batch->time = 0;
+  batch->time = batch->interval = 0;
 }
 
 void batch_free(struct batch *batch) {

@@ -44,6 +44,7 @@ struct sample {
   char name[NAME_SIZE];
   enum sample_type type;
   uint64_t time; /* when it was read, or 0 for the start of the round */
+  uint64_t interval; /* until the next value, or 0 for the round's */
   union {
     double gauge;
     uint64_t counts[2]; /* masked to 63 bits */
@@ -56,7 +57,7 @@ struct batch {
   struct sample *samples;
   size_t count;
   size_t capacity;
-  uint64_t time; /* given to each sample that is added */
+  uint64_t time, interval; /* given to each sample that is added */
 };
 
 /* These copy the names. A value that is not finite is left out. */

@@ -8,7 +8,7 @@
 
 static const struct command *const commands[] = {
     &command_top, &command_show, &command_doctor, &command_record,
-    &command_cm,  &command_nixl, &command_fd,
+    &command_cm,  &command_nixl, &command_fd, &command_ps, &command_verbs, &command_fabric,
 };
 
 static int print_help(void) {

@@ -170,6 +170,32 @@ int device_open(const struct device_options *options, const char *name,
   return status;
 }
 
+static bool copy_node(struct node *copy, const struct node *node) {
+  memcpy(copy, node, offsetof(struct node, path));
+  copy->path = strdup(node->path);
+  bool has_memory = copy->path != NULL;
+  for (size_t id = 0; has_memory && id < SET_COUNT; id++) {
+    copy->sets[id].scanned = node->sets[id].scanned;
+    has_memory =
+        readings_copy(&copy->sets[id].readings, &node->sets[id].readings) == 0;
+  }
+  return has_memory;
+}
+
+struct device *device_copy(const struct device *device) {
+  struct device *copy =
+      calloc(1, sizeof(*copy) + device->node_count * sizeof(struct node));
+  if (copy == NULL)
+    return NULL;
+  *copy = *device;
+  for (size_t i = 0; i < device->node_count; i++)
+    if (!copy_node(&copy->nodes[i], &device->nodes[i])) {
+      device_close(copy);
+      return NULL;
+    }
+  return copy;
+}
+
 bool device_same(const struct device *a, const struct device *b) {
   if (a->inode != b->inode || a->node_count != b->node_count ||
       a->has_netlink != b->has_netlink || a->index != b->index ||

@@ -31,6 +31,10 @@ int device_list(const struct device_options *options,
 int device_open(const struct device_options *options, const char *name,
                 struct sockets *sockets, struct device **device);
 
+/* The device with its lists of readings, for another thread to read. None is
+ * `needed` or has a value. Does not block. Returns NULL without memory. */
+struct device *device_copy(const struct device *device);
+
 /* Whether both are one registration, with the same ports. */
 bool device_same(const struct device *a, const struct device *b);
 

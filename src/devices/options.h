@@ -15,6 +15,7 @@ struct device_options {
   bool ignore_selected;
   bool virtual_functions;
   bool netlink; /* false reads counters and link state from sysfs alone */
+  bool counters_by_mad;
   struct patterns ethernet_counters; /* ethtool statistics beyond the usual */
 };
 

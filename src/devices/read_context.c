@@ -1,5 +1,6 @@
 #include "devices/read_context.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "devices/readings.h"
 #include "kernel/sysfs.h"
@@ -32,6 +33,7 @@ void read_context_record(struct read_context *context, struct reading *reading,
   } else if (status == 0) {
     reading->work.raw = raw;
     reading->work.fresh = true;
+    reading->work.time = clock_now();
     if (reading->work.retry.failures > 0 &&
         retry_succeeded(&reading->work.retry))
       note(&context->recovered, reading, 0);

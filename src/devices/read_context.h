@@ -16,6 +16,7 @@ struct read_context {
   const struct device *device;
   const struct node *node;
   struct counter_set *set;
+  struct port_link link; /* a job must not look at the node's other sets */
   struct sockets *sockets;
   int *folder_fd; /* optional; see sysfs_reread */
   uint64_t now;

@@ -7,7 +7,7 @@
 
 #include <errno.h>
 
-static const struct reader *const readers[SET_COUNT] = {
+const struct reader *const readers[SET_COUNT] = {
     [SET_PMA] = &reader_pma,
     [SET_PMA_EXT] = &reader_pma_ext,
     [SET_HW] = &reader_hw,
@@ -17,6 +17,10 @@ static const struct reader *const readers[SET_COUNT] = {
     [SET_LINK] = &reader_link,
     [SET_LIMITS] = &reader_limits,
     [SET_ETHERNET] = &reader_ethernet,
+[SET_NETDEV] = &reader_netdev,
+[SET_IDENTITY] = &reader_identity,
+[SET_PEER] = &reader_peer,
+[SET_OPTICS] = &reader_optics,
 };
 
 /* A place among the lane's sets. All zero is before the first. */
@@ -64,7 +68,7 @@ static struct read_context read_context_of(const struct read_job *lane,
                                            uint64_t now) {
   return (struct read_context){.device = lane->device,
                                .node = at->node,
-                               .set = at->set,
+                               .set = at->set, .link = node_link(at->node),
                                .sockets = sockets,
                                .now = now};
 }
@@ -116,7 +120,7 @@ void read_job_run(struct read_job *lane, struct sockets *sockets) {
     struct read_context context = read_context_of(lane, &at, sockets, now);
     int folder_fd = -1;
     context.folder_fd = &folder_fd;
-    at.reader->read(&context);
+    if (at.reader->read != NULL) at.reader->read(&context);
     descriptor_release(&folder_fd);
     now = at.set->work.time = clock_now();
 
@@ -138,7 +142,10 @@ static void believe_set(struct counter_set *set) {
     reading->known = reading->work.fresh;
     reading->time = set->work.time;
     reading->value = reading->work.raw;
-    if (reading->known && reading->kind != READING_LEVEL) {
+    if (reading->kind == READING_TEXT) {
+      reading->known = true;
+      reading->value = 1;
+    } else if (reading->known && reading->kind != READING_LEVEL) {
       reading->known = counter_state_update(
           &reading->counter, reading->work.raw, reading->kind == READING_WRAPS);
       reading->value = reading->counter.total;

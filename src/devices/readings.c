@@ -32,6 +32,33 @@ int readings_add(struct readings *readings, const char *prefix,
   return 0;
 }
 
+int readings_add_text(struct readings *readings, const char *key,
+                      const char *text) {
+  if (*text == '\0')
+    return 0;
+  int status = readings_add(readings, "", key, key);
+  if (status != 0)
+    return status;
+  struct reading *reading = &readings->items[readings->count - 1];
+  reading->kind = READING_TEXT;
+  name_info(reading->name, key, text);
+  reading->text = strdup(text);
+  if (reading->text == NULL)
+    return -ENOMEM;
+  name_make_printable(reading->text);
+  return 0;
+}
+
+int readings_set_data(struct readings *readings, const void *data, size_t size) {
+  free(readings->data);
+  readings->data = malloc(size);
+  readings->data_size = readings->data != NULL ? size : 0;
+  if (readings->data == NULL)
+    return -ENOMEM;
+  memcpy(readings->data, data, size);
+  return 0;
+}
+
 static int set_folder(struct readings *readings, const char *folder) {
   if (readings->folder == NULL)
     readings->folder = strdup(folder);
@@ -75,8 +102,12 @@ int readings_add_known(struct readings *readings,
                        const struct known_file *file) {
   int status = readings_add(readings, "", file->name, file->file);
   if (status == 0) {
-    readings->items[readings->count - 1].format = file->format;
-    readings->items[readings->count - 1].kind = file->kind;
+    struct reading *reading = &readings->items[readings->count - 1];
+    reading->format = file->format;
+    reading->kind = file->kind;
+    reading->divisor = file->divisor;
+    reading->is_signed = file->is_signed;
+    reading->is_internal = file->is_internal;
   }
   return status;
 }
@@ -95,6 +126,12 @@ static int compare(const void *left, const void *right) {
   const struct reading *a = left, *b = right;
   int order = strcmp(a->source, b->source);
   return order != 0 ? order : (a->inode < b->inode) - (a->inode > b->inode);
+}
+
+static void free_reading(struct reading *reading) {
+  descriptor_release(&reading->work.fd);
+  free(reading->source);
+  free(reading->text);
 }
 
 static const char *file_of(const struct reading *reading) {
@@ -138,7 +175,7 @@ void readings_finish(struct readings *readings) {
         0)
       readings->items[kept++] = readings->items[i];
     else
-      free(readings->items[i].source);
+      free_reading(&readings->items[i]);
   readings->count = kept;
   separate_names(readings);
 }
@@ -155,16 +192,16 @@ struct reading *readings_find_source(const struct readings *readings,
                  sizeof(*readings->items), compare_source);
 }
 
-static bool same_folder(const struct readings *a, const struct readings *b) {
-  return strcmp(a->folder ? a->folder : "", b->folder ? b->folder : "") == 0;
+static bool same_text(const char *a, const char *b) {
+  return strcmp(a != NULL ? a : "", b != NULL ? b : "") == 0;
 }
 
 bool readings_equal(const struct readings *a, const struct readings *b) {
-  if (a->count != b->count || !same_folder(a, b) ||
+  if (a->count != b->count || !same_text(a->folder, b->folder) || a->data_size != b->data_size || (a->data_size > 0 && memcmp(a->data, b->data, a->data_size) != 0) ||
       strcmp(a->netdev, b->netdev) != 0)
     return false;
   for (size_t i = 0; i < a->count; i++)
-    if (compare(&a->items[i], &b->items[i]) != 0)
+    if (compare(&a->items[i], &b->items[i]) != 0 || !same_text(a->items[i].text, b->items[i].text))
       return false;
   return true;
 }
@@ -177,7 +214,7 @@ static bool has_name(const struct readings *readings, const char *name) {
 }
 
 void readings_adopt(struct readings *current, struct readings *next) {
-  bool moved = !same_folder(current, next);
+  bool moved = !same_text(current->folder, next->folder);
   for (size_t i = 0; i < next->count; i++) {
     struct reading *reading = &next->items[i];
     struct reading *old = readings_find_source(current, reading->source);
@@ -197,12 +234,35 @@ void readings_adopt(struct readings *current, struct readings *next) {
   *next = (struct readings){0};
 }
 
-void readings_free(struct readings *readings) {
-  for (size_t i = 0; i < readings->count; i++) {
-    descriptor_release(&readings->items[i].work.fd);
-    free(readings->items[i].source);
+int readings_copy(struct readings *copy, const struct readings *readings) {
+  *copy = (struct readings){0};
+  text_copy(copy->netdev, sizeof(copy->netdev), readings->netdev);
+  int status = readings->folder != NULL ? set_folder(copy, readings->folder) : 0;
+  if (status == 0 && readings->data != NULL)
+    status = readings_set_data(copy, readings->data, readings->data_size);
+  for (size_t i = 0; status == 0 && i < readings->count; i++) {
+    const struct reading *from = &readings->items[i];
+    status = readings_add_known(
+        copy, &(struct known_file){"", from->source, from->format, from->kind,
+                                   from->divisor, from->is_signed,
+                                   from->is_internal});
+    if (status != 0)
+      break;
+    struct reading *to = &copy->items[i];
+    text_copy(to->name, sizeof(to->name), from->name);
+    to->ceiling = from->ceiling;
+    to->inode = from->inode;
+    if (from->text != NULL && (to->text = strdup(from->text)) == NULL)
+      status = -ENOMEM;
   }
+  return status;
+}
+
+void readings_free(struct readings *readings) {
+  for (size_t i = 0; i < readings->count; i++)
+    free_reading(&readings->items[i]);
   free(readings->items);
   free(readings->folder);
+  free(readings->data);
   *readings = (struct readings){0};
 }

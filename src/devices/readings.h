@@ -18,12 +18,21 @@ int readings_add(struct readings *readings, const char *prefix,
 int readings_add_folder(struct readings *readings, const char *folder,
                         const char *subfolder, const char *prefix);
 
+/* Appends a text from outside as info_<key>-<text>, unless it is empty. */
+int readings_add_text(struct readings *readings, const char *key,
+                      const char *text);
+
+/* Gives the list a copy of the data. Zero its padding first. */
+int readings_set_data(struct readings *readings, const void *data, size_t size);
+
 /* A file whose name and meaning are fixed. */
 struct known_file {
   const char *name;
   const char *file;
   enum sysfs_format format;
   enum reading_kind kind;
+  unsigned divisor;
+  bool is_signed, is_internal;
 };
 
 int readings_add_known(struct readings *readings,
@@ -46,6 +55,9 @@ bool readings_equal(const struct readings *a, const struct readings *b);
 /* Replaces `current` with `next`, which is left empty. Readings that are in
  * both keep their totals, descriptors and retry delays. */
 void readings_adopt(struct readings *current, struct readings *next);
+
+/* Copies what a scan found, and nothing that was read. */
+int readings_copy(struct readings *copy, const struct readings *readings);
 
 void readings_free(struct readings *readings);
 

@@ -1,6 +1,7 @@
 #include "devices/snapshot.h"
 
 #include "base/util.h"
+#include "devices/readings.h"
 
 #include <string.h>
 
@@ -26,6 +27,25 @@ bool counter_set_value(const struct counter_set *set, const char *name,
     return false;
   *value = reading->value;
   return true;
+}
+
+const char *counter_set_text(const struct counter_set *set, const char *key) {
+  const struct reading *reading = readings_find_source(&set->readings, key);
+  return reading != NULL && reading->text != NULL ? reading->text : "";
+}
+
+static uint64_t last_level(const struct counter_set *set, const char *source) {
+  const struct reading *reading = readings_find_source(&set->readings, source);
+  return reading != NULL ? reading->value : 0;
+}
+
+struct port_link node_link(const struct node *node) {
+  const struct counter_set *set = &node->sets[SET_LINK];
+  struct port_link link = {.state = (unsigned)last_level(set, "state"),
+                           .lid = (unsigned)last_level(set, "lid"),
+                           .rate = last_level(set, "rate")};
+  text_copy(link.netdev, sizeof(link.netdev), set->readings.netdev);
+  return link;
 }
 
 bool node_lacks_counter_folders(const struct node *node) {

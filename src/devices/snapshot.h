@@ -25,12 +25,21 @@ enum counter_set_id {
   SET_LINK,      /* port: see link.c */
   SET_LIMITS,    /* device: res_<kind>_max */
   SET_ETHERNET,  /* port: eth_<name>, once for each member of a bond */
+  SET_NETDEV,    /* port: its interface, or each member of its bond */
+  SET_IDENTITY,  /* port and device: texts, and where it sits */
+  SET_PEER,      /* port: the far end of an InfiniBand cable */
+  SET_OPTICS,    /* port: the transceiver */
   SET_COUNT
 };
 
 #define SET_BIT(id) (1U << (id))
 
-enum reading_kind { READING_COUNTER, READING_WRAPS, READING_LEVEL };
+enum reading_kind {
+  READING_COUNTER,
+  READING_WRAPS, /* a counter that wraps at its ceiling, or else at 32 bits */
+  READING_LEVEL,
+  READING_TEXT, /* found by the scan and never read; its value is 1 */
+};
 
 /* One number that the kernel offers. */
 struct reading {
@@ -38,6 +47,8 @@ struct reading {
   uint64_t time;  /* when it was read */
   bool known;     /* read, and believed, in this round */
   bool needed;    /* set by whoever uses it; nothing else is read */
+  bool is_first;  /* likewise: it is read ahead of the rest, as traffic is */
+  uint64_t interval; /* between its values, if that is longer than a round */
   enum reading_kind kind;
   struct counter_state counter;
   struct {
@@ -46,9 +57,14 @@ struct reading {
     bool was_gone; /* the last try gave ENODEV */
     int fd;
     uint64_t raw;
+    uint64_t time;
     struct retry retry;
   } work;
   uint64_t ceiling; /* where it saturates; 0 if it does not */
+  unsigned divisor; /* of a level: how many of `value` make a unit; 0 means 1 */
+  bool is_signed;   /* of a level: `value` holds an int64_t */
+  bool is_internal; /* for rules and findings; it is no series by itself */
+  char *text;       /* of a READING_TEXT; printable */
   enum sysfs_format format;
   uint64_t inode; /* of a listed file; otherwise 0 */
   char *source;   /* the kernel's name: a file's path within the set's folder */
@@ -61,6 +77,10 @@ struct readings {
   size_t capacity;
   char *folder;             /* NULL if none was found */
   char netdev[IF_NAMESIZE]; /* the port's, in SET_LINK; may be empty */
+  /* What else the scan learned for the reads, such as an address. It is
+   * compared and copied as bytes, so it holds no pointer. */
+  void *data;
+  size_t data_size;
 };
 
 struct counter_set {
@@ -117,10 +137,29 @@ struct reading *node_find(const struct node *node, const char *name);
 bool counter_set_value(const struct counter_set *set, const char *name,
                        uint64_t *value);
 
+/* The text with that key, such as "firmware"; "" if there is none. */
+const char *counter_set_text(const struct counter_set *set, const char *key);
+
+/* A known value in its unit. */
+static inline double reading_number(const struct reading *reading) {
+  double number = reading->is_signed ? (double)(int64_t)reading->value
+                                     : (double)reading->value;
+  return reading->divisor > 1 ? number / reading->divisor : number;
+}
+
 /* Whether the last value that was believed is the counter's ceiling. */
 static inline bool reading_saturated(const struct reading *reading) {
   return reading->ceiling != 0 && reading->counter.last == reading->ceiling;
 }
+
+/* What other readers need of a port's link. */
+struct port_link {
+  char netdev[IF_NAMESIZE]; /* may be empty */
+  unsigned state, lid;      /* as last read, or 0 */
+  uint64_t rate;            /* likewise */
+};
+
+struct port_link node_link(const struct node *node);
 
 /* True of a port in sysfs as seen from another network namespace, and of a few
  * drivers. False until all three kinds of folder have been looked for. */

@@ -24,6 +24,9 @@ struct finding {
   unsigned port;
   char netdev[IF_NAMESIZE];     /* may be empty */
   char text[FINDING_TEXT_SIZE]; /* whole sentences, without the subject */
+  uint64_t time;  /* when it happened, or 0 for now */
+  uint64_t duration; /* of an event that ended then; otherwise 0 */
+  bool is_quiet; /* worth a mark in a recording, but no notification */
   const char *remedy;           /* likewise; empty in an all-clear */
 };
 

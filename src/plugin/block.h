@@ -4,12 +4,15 @@
 #define PLUGIN_BLOCK_H
 
 #include "base/sample.h"
-#include "devices/options.h"
+#include "devices/inventory.h"
+#include "health/finding.h"
 #include "plugin/option.h"
 
 struct block {
   const char *name;
   bool has_label; /* as in <NIXL "vllm"> */
+
+  unsigned sets; /* the SET_BITs that it needs the inventory to scan */
 
   /* Called for each such block, before collectd forks: start no thread here.
    * *state is NULL the first time. Returns 0, or -1 after logging the cause.
@@ -24,12 +27,21 @@ struct block {
   /* Adds one round's samples, without waiting for a device or a file. */
   void (*collect)(void *state, struct batch *batch);
 
+  /* Optional. Called when the devices have been found, and after each round's
+   * values have gone out. What it gives to `findings` is notified. */
+  void (*follow)(void *state, struct inventory *inventory,
+                 const struct finding_sink *findings);
+
+  /* Optional. Sees each finding of the plugin that opens or closes. */
+  void (*take_finding)(void *state, const struct finding *finding);
+
   /* Frees the state, whether or not it was started. Returns by the deadline,
    * and gives false if it had to leave a thread behind. */
   bool (*stop)(void *state, uint64_t deadline);
 };
 
 extern const struct block block_burst;
+extern const struct block block_fabric;
 extern const struct block block_nixl;
 extern const struct block block_processes;
 extern const struct block block_syscalls;

@@ -11,7 +11,8 @@ void dispatch_log(enum log_level level, const char *message) {
 void dispatch_batch(const struct batch *batch, uint64_t start) {
   uint64_t monotonic_to_wall = clock_wall() - clock_now();
   value_t values[2];
-  value_list_t list = {.values = values, .interval = plugin_get_interval()};
+  value_list_t list = {.values = values};
+  cdtime_t interval = plugin_get_interval();
   text_copy(list.host, sizeof(list.host), hostname_g);
 
   for (size_t i = 0; i < batch->count; i++) {
@@ -25,6 +26,7 @@ void dispatch_batch(const struct batch *batch, uint64_t start) {
     }
     uint64_t wall = (sample->time ? sample->time : start) + monotonic_to_wall;
     list.time = NS_TO_CDTIME_T(wall);
+    list.interval = sample->interval ? NS_TO_CDTIME_T(sample->interval) : interval;
     list.values_len = type->values;
     text_copy(list.plugin, sizeof(list.plugin), type->plugin);
     text_copy(list.plugin_instance, sizeof(list.plugin_instance),

@@ -1,27 +1,13 @@
 #include "collectd.h"
 
-#include "health/sentry.h"
 #include "plugin.h"
 #include "plugin/notify.h"
 
-struct notifier {
-  struct sentry *sentry;
-};
-
-struct notifier *notifier_create(void) {
-  struct notifier *notifier = malloc(sizeof(*notifier));
-  if (notifier != NULL && (notifier->sentry = sentry_create(false)) != NULL)
-    return notifier;
-  free(notifier);
-  return NULL;
-}
-
-static void dispatch_finding(const struct finding *finding, void *context) {
+void notify_finding(const struct finding *finding) {
   static const int severities[] = {[SEVERITY_OK] = NOTIF_OKAY,
                                    [SEVERITY_NOTE] = NOTIF_OKAY,
                                    [SEVERITY_WARNING] = NOTIF_WARNING,
                                    [SEVERITY_CRITICAL] = NOTIF_FAILURE};
-  (void)context;
   notification_t notification = {.severity = severities[finding->severity],
                                  .time = cdtime(),
                                  .plugin = "rdma",
@@ -43,15 +29,4 @@ static void dispatch_finding(const struct finding *finding, void *context) {
   plugin_dispatch_notification(&notification);
   if (notification.meta != NULL)
     plugin_notification_meta_free(notification.meta);
-}
-
-void notifier_round(struct notifier *notifier,
-                    const struct inventory *inventory) {
-  sentry_round(notifier->sentry, inventory,
-               &(struct finding_sink){dispatch_finding, NULL});
-}
-
-void notifier_destroy(struct notifier *notifier) {
-  sentry_destroy(notifier->sentry);
-  free(notifier);
 }

@@ -3,17 +3,17 @@
 
 #include "base/clock.h"
 #include "collector/collector.h"
+#include "health/sentry.h"
 #include "plugin/block.h"
 #include "plugin/dispatch.h"
 #include "plugin/notify.h"
 #include "series/groups.h"
 
-/* For each part that has threads. What one leaves, the next may use, and all
- * together stay within a second. */
-#define STOP_TIME (180 * MILLISECOND)
+/* For all parts together. */
+#define STOP_TIME (900 * MILLISECOND)
 
 static const struct block *const blocks[] = {&block_nixl, &block_burst,
-                                             &block_processes, &block_syscalls};
+                                             &block_processes, &block_syscalls, &block_fabric};
 
 struct settings {
   struct device_options devices;
@@ -28,7 +28,7 @@ static struct {
   bool is_on[COUNT_OF(blocks)];
   bool disabled, started;
   struct collector *collector;
-  struct notifier *notifier;
+  struct sentry *sentry;
   struct selection_cache cache;
   struct batch batch;
 } plugin = {.settings = {.devices = DEVICE_OPTIONS_DEFAULT, .notify = true}};
@@ -39,6 +39,7 @@ static const struct key keys[] = {
     {"SysfsRoot", option_root, AT(devices.sysfs_root)},
     {"ProcRoot", option_root, AT(devices.proc_root)},
     {"Collect", option_choices, AT(selection.groups), .choices = group_names},
+    {"AlsoCollect", option_choices, AT(selection.more_groups), .choices = group_names},
     {"Port", option_patterns, AT(devices.ports)},
     {"IgnoreSelected", option_bool, AT(devices.ignore_selected)},
     {"Counter", option_patterns, AT(selection.counters)},
@@ -46,6 +47,7 @@ static const struct key keys[] = {
     {"VirtualFunctions", option_bool, AT(devices.virtual_functions)},
     {"EthernetCounter", option_patterns, AT(devices.ethernet_counters)},
     {"Netlink", option_bool, AT(devices.netlink)},
+    {"CountersByMAD", option_bool, AT(devices.counters_by_mad)},
     {"InfinibandCompat", option_bool, AT(selection.infiniband_compat)},
     {"Notify", option_bool, AT(notify)},
     {0},
@@ -85,15 +87,35 @@ static int rdma_configure(oconfig_item_t *block) {
   return 0;
 }
 
+static void report_finding(const struct finding *finding, void *context) {
+  (void)context;
+  if (plugin.settings.notify && !finding->is_quiet)
+    notify_finding(finding);
+  for (size_t i = 0; i < COUNT_OF(blocks); i++)
+    if (plugin.is_on[i] && blocks[i]->take_finding != NULL)
+      blocks[i]->take_finding(plugin.states[i], finding);
+}
+
+static const struct finding_sink findings = {report_finding, NULL};
+
+static void show_inventory_to_blocks(void) {
+  for (size_t i = 0; plugin.collector != NULL && i < COUNT_OF(blocks); i++)
+    if (plugin.is_on[i] && blocks[i]->follow != NULL)
+      blocks[i]->follow(plugin.states[i], collector_inventory(plugin.collector), &findings);
+}
+
 /* What finds no memory now is tried again in each round. */
 static void create_missing_parts(void) {
-  const struct settings *settings = &plugin.settings;
+  struct settings *settings = &plugin.settings;
+  for (size_t i = 0; i < COUNT_OF(blocks); i++)
+    if (plugin.is_on[i])
+      settings->selection.more_sets |= blocks[i]->sets;
   if (plugin.collector == NULL)
     plugin.collector =
         collector_create(&settings->devices, &settings->selection,
                          CDTIME_T_TO_NS(plugin_get_interval()));
-  if (plugin.notifier == NULL && settings->notify)
-    plugin.notifier = notifier_create();
+  if (plugin.sentry == NULL)
+    plugin.sentry = sentry_create(false);
 }
 
 static int rdma_init(void) {
@@ -105,6 +127,7 @@ static int rdma_init(void) {
     if (plugin.is_on[i])
       blocks[i]->start(plugin.states[i], &plugin.settings.devices,
                        CDTIME_T_TO_NS(plugin_get_interval()));
+  show_inventory_to_blocks();
   return 0;
 }
 
@@ -127,26 +150,26 @@ static int rdma_read(void) {
                   (double)(clock_now() - start) / MICROSECOND);
 
   dispatch_batch(batch, start);
-  if (plugin.collector != NULL && plugin.notifier != NULL)
-    notifier_round(plugin.notifier, collector_inventory(plugin.collector));
+  if (plugin.collector != NULL && plugin.sentry != NULL)
+    sentry_round(plugin.sentry, collector_inventory(plugin.collector), &findings);
+  show_inventory_to_blocks();
   return 0;
 }
 
 static int rdma_shutdown(void) {
   uint64_t deadline = clock_now() + STOP_TIME;
-  bool stopped =
-      plugin.collector == NULL || collector_destroy(plugin.collector, deadline);
+  bool stopped = plugin.collector == NULL ||
+      collector_destroy(plugin.collector, clock_share(deadline, COUNT_OF(blocks) + 1));
   for (size_t i = 0; i < COUNT_OF(blocks); i++) {
-    deadline += STOP_TIME;
     if (plugin.states[i] != NULL)
-      stopped &= blocks[i]->stop(plugin.states[i], deadline);
+      stopped &= blocks[i]->stop(plugin.states[i], clock_share(deadline, COUNT_OF(blocks) - i));
     plugin.states[i] = NULL;
   }
 
-  if (plugin.notifier != NULL)
-    notifier_destroy(plugin.notifier);
+  if (plugin.sentry != NULL)
+    sentry_destroy(plugin.sentry);
   plugin.collector = NULL;
-  plugin.notifier = NULL;
+  plugin.sentry = NULL;
   plugin.started = false;
   selection_cache_free(&plugin.cache);
   batch_free(&plugin.batch);

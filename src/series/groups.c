@@ -1,7 +1,7 @@
 #include "series/groups.h"
 
-/* Groups after this one are collected only when `Collect` names them. */
-#define LAST_DEFAULT_GROUP GROUP_RESOURCES
+/* Later groups are collected only when they are named. */
+#define DEFAULT_GROUPS (GROUP_BIT(GROUP_RESOURCES + 1) - 1)
 
 const char *const group_names[GROUP_COUNT + 1] = {
     [GROUP_LINK] = "link",
@@ -13,6 +13,10 @@ const char *const group_names[GROUP_COUNT + 1] = {
     [GROUP_ETHERNET] = "ethernet",
     [GROUP_PCIE] = "pcie",
     [GROUP_RESOURCES] = "resources",
+[GROUP_HEALTH] = "health",
+[GROUP_IDENTITY] = "identity",
+[GROUP_PEER] = "peer",
+[GROUP_OPTICS] = "optics",
 };
 
 struct group {
@@ -21,32 +25,37 @@ struct group {
 };
 
 static const struct group groups[GROUP_COUNT] = {
-    [GROUP_LINK] = {SET_BIT(SET_LINK), link_plan},
+    [GROUP_LINK] = {SET_BIT(SET_LINK) | SET_BIT(SET_NETDEV), link_plan},
     [GROUP_TRAFFIC] = {SET_BIT(SET_PMA) | SET_BIT(SET_PMA_EXT) |
                            SET_BIT(SET_HW),
                        traffic_plan},
     [GROUP_COUNTERS] = {SET_BIT(SET_PMA), counters_plan},
     [GROUP_HW] = {SET_BIT(SET_HW), NULL},
     [GROUP_CM] = {SET_BIT(SET_CM), NULL},
-    [GROUP_EVENTS] = {SET_BIT(SET_PMA) | SET_BIT(SET_HW) | SET_BIT(SET_LINK),
-                      events_plan},
+    [GROUP_EVENTS] = {SET_BIT(SET_PMA) | SET_BIT(SET_HW) | SET_BIT(SET_LINK) | SET_BIT(SET_NETDEV) | SET_BIT(SET_ETHERNET), events_plan},
     [GROUP_ETHERNET] = {SET_BIT(SET_ETHERNET), NULL},
     [GROUP_PCIE] = {SET_BIT(SET_PCIE), NULL},
     [GROUP_RESOURCES] = {SET_BIT(SET_RESOURCES) | SET_BIT(SET_LIMITS), NULL},
+/* Its series are made from findings, by the collector. */
+[GROUP_HEALTH] = {0, NULL},
+[GROUP_IDENTITY] = {SET_BIT(SET_IDENTITY), NULL},
+[GROUP_PEER] = {SET_BIT(SET_PEER), NULL},
+[GROUP_OPTICS] = {SET_BIT(SET_OPTICS), NULL},
 };
 
 static const struct group compat = {SET_BIT(SET_PMA) | SET_BIT(SET_LINK),
                                     compat_plan};
 
-static bool is_selected(const struct selection *selection, size_t id) {
-  return selection->groups != 0 ? (selection->groups & GROUP_BIT(id)) != 0
-                                : id <= LAST_DEFAULT_GROUP;
+bool groups_has(const struct selection *selection, enum group_id id) {
+  unsigned chosen = selection->groups != 0 ? selection->groups : DEFAULT_GROUPS;
+  return ((chosen | selection->more_groups) & GROUP_BIT(id)) != 0;
 }
 
 unsigned groups_sets(const struct selection *selection) {
   unsigned sets = selection->infiniband_compat ? compat.sets : 0;
+  sets |= selection->more_sets;
   for (size_t id = 0; id < GROUP_COUNT; id++)
-    if (is_selected(selection, id))
+    if (groups_has(selection, (enum group_id)id))
       sets |= groups[id].sets;
   return sets;
 }
@@ -68,7 +77,7 @@ void groups_plan(struct plan *plan) {
         node->sets[id].readings.items[i].needed = false;
 
     for (size_t id = 0; id < GROUP_COUNT; id++)
-      if (is_selected(plan->selection, id))
+      if (groups_has(plan->selection, (enum group_id)id))
         plan_group(plan, node, &groups[id]);
     if (plan->selection->infiniband_compat)
       plan_group(plan, node, &compat);

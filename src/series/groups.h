@@ -14,6 +14,10 @@ enum group_id {
   GROUP_ETHERNET,
   GROUP_PCIE,
   GROUP_RESOURCES,
+  GROUP_HEALTH,
+  GROUP_IDENTITY,
+  GROUP_PEER,
+  GROUP_OPTICS,
   GROUP_COUNT
 };
 
@@ -21,6 +25,8 @@ enum group_id {
 
 /* As `Collect` takes them. Ends with NULL. */
 extern const char *const group_names[GROUP_COUNT + 1];
+
+bool groups_has(const struct selection *selection, enum group_id id);
 
 /* The SET_BITs of the sets that the selected groups may draw on. */
 unsigned groups_sets(const struct selection *selection);

@@ -48,14 +48,13 @@ void plan_counter_set(struct plan *plan, const struct node *node,
   struct reading *end = set->readings.items + set->readings.count;
   for (size_t i = 0; i < set->readings.count; i++) {
     struct reading *reading = &set->readings.items[i];
-    if (counter_set_find(set, reading->name) != reading)
+    if (reading->is_internal || counter_set_find(set, reading->name) != reading)
       continue;
-    bool is_level = reading->kind == READING_LEVEL;
+    bool is_level = reading->kind == READING_LEVEL || reading->kind == READING_TEXT;
     plan_begin(plan, node,
                (struct recipe){
                    .type = is_level ? TYPE_GAUGE : TYPE_DERIVE,
                    .name = reading->name,
-                   .scale = reading->format == FORMAT_PCIE_SPEED ? 1000 : 1,
                });
     for (struct reading *term = reading; term < end; term++)
       if (strcmp(term->name, reading->name) == 0)
@@ -92,10 +91,14 @@ static bool level_of(const struct plan *plan, const struct series *series,
   if (series->recipe.formula != NULL)
     return series->recipe.formula(plan->terms + series->first,
                                   series->counts[0], level);
-  uint64_t sums[2];
-  if (!add_up(plan, series, sums))
-    return false;
-  *level = (double)sums[0] / series->recipe.scale;
+  struct reading *const *terms = plan->terms + series->first;
+  *level = 0;
+  for (size_t i = 0; i < series->counts[0]; i++) {
+    if (!terms[i]->known)
+      return false;
+    *level += reading_number(terms[i]);
+  }
+  *level /= series->recipe.scale;
   return true;
 }
 

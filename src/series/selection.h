@@ -8,6 +8,8 @@
 /* All zero selects every default group. */
 struct selection {
   unsigned groups; /* a bit for each of group_names; 0 is the default */
+  unsigned more_groups; /* in addition to those */
+  unsigned more_sets; /* SET_BITs to scan, although no group needs them */
   struct patterns counters; /* on <type>-<name>; empty selects all */
   bool ignore_selected;
   bool infiniband_compat;

@@ -29,7 +29,7 @@ static int scan(struct read_context *context, struct readings *found) {
 
 const struct reader reader_cm = {
     .what = "CM counters",
-    .job = READ_JOB_COUNTERS,
+    .job = READ_JOB_HOST,
     .on_port = true,
     .scan = scan,
     .read = read_context_read_files,

@@ -8,14 +8,14 @@
 #include <errno.h>
 
 static const struct known_file port_files[] = {
-    {"state", "state", FORMAT_STATE, READING_LEVEL},
-    {"phys_state", "phys_state", FORMAT_STATE, READING_LEVEL},
-    {"rate", "rate", FORMAT_RATE, READING_LEVEL},
-    {"lid", "lid", FORMAT_HEX, READING_LEVEL},
-    {"sm_lid", "sm_lid", FORMAT_HEX, READING_LEVEL},
-    {"lid_mask_count", "lid_mask_count", FORMAT_DECIMAL, READING_LEVEL},
-    {"sm_sl", "sm_sl", FORMAT_DECIMAL, READING_LEVEL},
-    {"cap_mask", "cap_mask", FORMAT_HEX, READING_LEVEL},
+    {"state", "state", FORMAT_STATE, .kind = READING_LEVEL},
+    {"phys_state", "phys_state", FORMAT_STATE, .kind = READING_LEVEL},
+    {"rate", "rate", FORMAT_RATE, .kind = READING_LEVEL},
+    {"lid", "lid", FORMAT_HEX, .kind = READING_LEVEL},
+    {"sm_lid", "sm_lid", FORMAT_HEX, .kind = READING_LEVEL},
+    {"lid_mask_count", "lid_mask_count", FORMAT_DECIMAL, .kind = READING_LEVEL},
+    {"sm_sl", "sm_sl", FORMAT_DECIMAL, .kind = READING_LEVEL},
+    {"cap_mask", "cap_mask", FORMAT_HEX, .kind = READING_LEVEL},
 };
 
 /* These have no file in the port's folder. */

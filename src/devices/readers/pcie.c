@@ -3,13 +3,13 @@
 #include "kernel/sysfs.h"
 
 static const struct known_file files[] = {
-    {"pcie_speed_gts", "current_link_speed", FORMAT_PCIE_SPEED, READING_LEVEL},
-    {"pcie_max_speed_gts", "max_link_speed", FORMAT_PCIE_SPEED, READING_LEVEL},
-    {"pcie_width", "current_link_width", FORMAT_PCIE_WIDTH, READING_LEVEL},
-    {"pcie_max_width", "max_link_width", FORMAT_PCIE_WIDTH, READING_LEVEL},
-    {"aer_correctable", "aer_dev_correctable", FORMAT_AER, READING_COUNTER},
-    {"aer_nonfatal", "aer_dev_nonfatal", FORMAT_AER, READING_COUNTER},
-    {"aer_fatal", "aer_dev_fatal", FORMAT_AER, READING_COUNTER},
+    {"pcie_speed_gts", "current_link_speed", FORMAT_PCIE_SPEED, .kind = READING_LEVEL, .divisor = 1000},
+    {"pcie_max_speed_gts", "max_link_speed", FORMAT_PCIE_SPEED, .kind = READING_LEVEL, .divisor = 1000},
+    {"pcie_width", "current_link_width", FORMAT_PCIE_WIDTH, .kind = READING_LEVEL},
+    {"pcie_max_width", "max_link_width", FORMAT_PCIE_WIDTH, .kind = READING_LEVEL},
+    {"aer_correctable", "aer_dev_correctable", FORMAT_AER, .kind = READING_COUNTER},
+    {"aer_nonfatal", "aer_dev_nonfatal", FORMAT_AER, .kind = READING_COUNTER},
+    {"aer_fatal", "aer_dev_fatal", FORMAT_AER, .kind = READING_COUNTER},
 };
 
 static int scan(struct read_context *context, struct readings *found) {
@@ -20,7 +20,7 @@ static int scan(struct read_context *context, struct readings *found) {
 
 const struct reader reader_pcie = {
     .what = "PCIe attributes",
-    .job = READ_JOB_COUNTERS,
+    .job = READ_JOB_HOST,
     .on_device = true,
     .scan = scan,
     .read = read_context_read_files,

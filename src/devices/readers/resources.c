@@ -78,7 +78,7 @@ static void read_limits(struct read_context *context) {
 
 const struct reader reader_resources = {
     .what = "resource counts",
-    .job = READ_JOB_COUNTERS,
+    .job = READ_JOB_HOST,
     .on_device = true,
     .scan = scan_counts,
     .read = read_counts,
