@@ -12,6 +12,7 @@ struct collector {
   const struct selection *selection;
   struct inventory *inventory;
   bool explained_missing_folders;
+  bool was_late; /* a device has been, in any round */
 };
 
 static void free_plan(void *plan) {
@@ -72,7 +73,7 @@ struct collector *collector_create(const struct device_options *options,
 }
 
 struct device_counts {
-  unsigned devices, stalled, ports, active;
+  unsigned devices, stalled, late, ports, active;
   bool lacks_devices, lacks_ports, lacks_state;
 };
 
@@ -80,6 +81,7 @@ static void count_entry(struct device_counts *counts,
                         const struct device_options *options,
                         const struct device_entry *entry) {
   counts->stalled += entry->stalled_since != 0;
+  counts->late += entry->is_late;
   if (entry->is_unknown) {
     bool is_selected =
         patterns_empty(&options->ports) && options->virtual_functions;
@@ -99,7 +101,8 @@ static void count_entry(struct device_counts *counts,
   }
 }
 
-static void add_counts(const struct inventory *inventory, struct batch *batch) {
+static void add_counts(struct collector *collector, struct batch *batch) {
+  const struct inventory *inventory = collector->inventory;
   struct device_counts counts = {
       .lacks_devices = !inventory_status(inventory).is_complete,
       .lacks_ports = !inventory_status(inventory).is_complete};
@@ -113,12 +116,15 @@ static void add_counts(const struct inventory *inventory, struct batch *batch) {
   if (!counts.lacks_ports && !counts.lacks_state)
     batch_add_gauge(batch, "plugin", "ports_active", counts.active);
   batch_add_gauge(batch, "plugin", "devices_stalled", counts.stalled);
+  collector->was_late |= counts.late > 0;
+  if (collector->was_late)
+    batch_add_gauge(batch, "plugin", "devices_late", counts.late);
   batch_add_derive(batch, "plugin", "read_errors",
                    inventory_status(inventory).errors);
 }
 
-static void add_samples(const struct inventory *inventory,
-                        struct batch *batch) {
+static void add_samples(struct collector *collector, struct batch *batch) {
+  const struct inventory *inventory = collector->inventory;
   /* Values share the round's time, unless that would bend their rates. */
   uint64_t tolerance =
       MAX_OF(inventory_status(inventory).interval / 100, 25 * MILLISECOND);
@@ -126,18 +132,18 @@ static void add_samples(const struct inventory *inventory,
     if (inventory_at(inventory, i)->plan != NULL)
       plan_emit(inventory_at(inventory, i)->plan, batch,
                 inventory_status(inventory).start, tolerance);
-  add_counts(inventory, batch);
+  add_counts(collector, batch);
 }
 
 void collector_round(struct collector *collector, struct batch *batch) {
   inventory_round(collector->inventory);
-  add_samples(collector->inventory, batch);
+  add_samples(collector, batch);
 }
 
 void collector_whole_round(struct collector *collector, struct batch *batch,
                            uint64_t stall_time) {
   inventory_whole_round(collector->inventory, stall_time);
-  add_samples(collector->inventory, batch);
+  add_samples(collector, batch);
 }
 
 struct inventory *collector_inventory(const struct collector *collector) {
