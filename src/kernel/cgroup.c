@@ -8,12 +8,12 @@
 #define UID_DIGITS 32
 
 /* One folder of a path. The text goes on after it. */
-struct part {
+struct cgroup_folder {
   const char *text;
   size_t length;
 };
 
-static bool holds(struct part part, const char *word) {
+static bool holds(struct cgroup_folder part, const char *word) {
   return memmem(part.text, part.length, word, strlen(word)) != NULL;
 }
 
@@ -26,7 +26,7 @@ static void copy_id(char id[JOB_ID_SIZE], const char *text, size_t length) {
 /* v1: /slurm/uid_1000/job_7/step_0
  * v2: /system.slice/slurmstepd.scope/job_7/step_0/user/task_0
  * From another cgroup namespace, ".." may stand for the folders above job_7. */
-static bool slurm_job(struct part part, bool below_slurm,
+static bool slurm_job(struct cgroup_folder part, bool below_slurm,
                       char id[JOB_ID_SIZE]) {
   if (!text_starts_with(part.text, "job_"))
     return false;
@@ -43,7 +43,7 @@ static bool slurm_job(struct part part, bool below_slurm,
 /* cgroupfs: /kubepods/burstable/pod<UID>/<container>
  * systemd:  .../kubepods-burstable-pod<UID with '_'>.slice/<container>.scope
  * A static pod's UID has no dashes. */
-static void kubernetes_pod(struct part part, char id[JOB_ID_SIZE]) {
+static void kubernetes_pod(struct cgroup_folder part, char id[JOB_ID_SIZE]) {
   const char *word = text_starts_with(part.text, "pod")
                          ? part.text
                          : memmem(part.text, part.length, "-pod", 4);
@@ -68,7 +68,7 @@ bool cgroup_job(const char *text, char id[JOB_ID_SIZE]) {
       below_slurm = false;
       continue;
     }
-    struct part part = {text, strcspn(text, "/\n")};
+    struct cgroup_folder part = {text, strcspn(text, "/\n")};
     if (slurm_job(part, below_slurm, id))
       return true;
     if (*id == '\0')

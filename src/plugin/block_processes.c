@@ -12,7 +12,7 @@
 enum grouping { BY_NAME, BY_JOB };
 static const char *const groupings[] = {"name", "job", NULL};
 
-struct state {
+struct processes_block {
 
   unsigned grouping;
   unsigned limit;
@@ -20,29 +20,30 @@ struct state {
 };
 
 static const struct key keys[] = {
-    {"GroupBy", option_choice, offsetof(struct state, grouping),
+    {"GroupBy", option_choice, offsetof(struct processes_block, grouping),
      .choices = groupings},
-    {"Limit", option_count, offsetof(struct state, limit), .min = 1,
+    {"Limit", option_count, offsetof(struct processes_block, limit), .min = 1,
      .max = 1000},
     {0},
 };
 
 static int configure(void **opaque, const oconfig_item_t *item) {
-  struct state *state = *opaque;
+  struct processes_block *state = *opaque;
   if (state == NULL) {
     *opaque = state = malloc(sizeof(*state));
     if (state == NULL) {
       log_error("Processes: out of memory.");
       return -1;
     }
-    *state = (struct state){.grouping = BY_NAME, .limit = DEFAULT_LIMIT};
+    *state =
+        (struct processes_block){.grouping = BY_NAME, .limit = DEFAULT_LIMIT};
   }
   return option_read_block(keys, item, NULL, state);
 }
 
 static void start(void *opaque, const struct device_options *devices,
                   uint64_t interval) {
-  struct state *state = opaque;
+  struct processes_block *state = opaque;
   struct processes_options options = {.interval = interval,
                                       .by_job = state->grouping == BY_JOB,
                                       .limit = state->limit};
@@ -52,13 +53,13 @@ static void start(void *opaque, const struct device_options *devices,
 }
 
 static void collect(void *opaque, struct batch *batch) {
-  const struct state *state = opaque;
+  const struct processes_block *state = opaque;
   if (state->processes != NULL)
     processes_collect(state->processes, batch);
 }
 
 static bool stop(void *opaque, uint64_t deadline) {
-  struct state *state = opaque;
+  struct processes_block *state = opaque;
   bool has_ended =
       state->processes == NULL || processes_stop(state->processes, deadline);
   free(state);

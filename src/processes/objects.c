@@ -9,7 +9,7 @@
 #define MOST_DUMPS 4
 #define FEWEST_IN_FULL_DATAGRAM 4
 
-struct dump {
+struct object_dump {
   struct objects *objects;
   uint64_t next_id;  /* one more than the highest so far */
   uint64_t digest;   /* of all its ids */
@@ -18,13 +18,13 @@ struct dump {
   size_t in_datagram, most_in_datagram; /* the latest, and any before it */
 };
 
-static int add_gap(struct gaps *gaps, uint64_t first, uint64_t last) {
+static int add_gap(struct id_gaps *gaps, uint64_t first, uint64_t last) {
   if (first > last)
     return 0;
   if (array_reserve(&gaps->items, &gaps->capacity, gaps->count + 1,
                     sizeof(*gaps->items)) != 0)
     return -ENOMEM;
-  gaps->items[gaps->count++] = (struct gap){(uint32_t)first, (uint32_t)last};
+  gaps->items[gaps->count++] = (struct id_gap){(uint32_t)first, (uint32_t)last};
   return 0;
 }
 
@@ -69,7 +69,7 @@ static int insert(struct objects *objects, const struct object *object) {
 
 /* Notes a gap from the dump's place up to `last`, and fills it with what
  * earlier dumps saw there. */
-static int bridge(struct dump *dump, uint32_t last) {
+static int bridge(struct object_dump *dump, uint32_t last) {
   struct objects *objects = dump->objects;
   int status = add_gap(&objects->latest, dump->next_id, last);
   for (; status == 0 && dump->earlier_at < objects->earlier_count &&
@@ -81,7 +81,7 @@ static int bridge(struct dump *dump, uint32_t last) {
 }
 
 static int take(const struct object *object, bool resumed, void *context) {
-  struct dump *dump = context;
+  struct object_dump *dump = context;
   int status = resumed && dump->seen > 0 && object->id > dump->next_id
                    ? bridge(dump, object->id - 1)
                    : 0;
@@ -108,10 +108,10 @@ static void set_aside(struct objects *objects) {
 
 /* Leaves open only what the latest dump may have skipped too. */
 static int narrow_gaps(struct objects *objects) {
-  const struct gaps open = objects->open, *latest = &objects->latest;
+  const struct id_gaps open = objects->open, *latest = &objects->latest;
   objects->spare.count = 0;
   for (size_t i = 0, j = 0; i < open.count && j < latest->count;) {
-    struct gap a = open.items[i], b = latest->items[j];
+    struct id_gap a = open.items[i], b = latest->items[j];
     if (add_gap(&objects->spare, MAX_OF(a.first, b.first),
                 MIN_OF(a.last, b.last)) != 0)
       return -ENOMEM;
@@ -125,7 +125,7 @@ static int narrow_gaps(struct objects *objects) {
 
 /* A dump can end early, but only after a datagram that was full. Objects differ
  * in size, so where that is in doubt, the counts decide. */
-static bool may_lack_tail(const struct dump *dump, uint64_t before,
+static bool may_lack_tail(const struct object_dump *dump, uint64_t before,
                           uint64_t after) {
   size_t last = dump->in_datagram, full = dump->most_in_datagram;
   if (last < FEWEST_IN_FULL_DATAGRAM || last < full * 3 / 4)
@@ -134,7 +134,7 @@ static bool may_lack_tail(const struct dump *dump, uint64_t before,
          after < before || dump->seen < before;
 }
 
-static int dump_once(struct dump *dump, struct netlink *netlink,
+static int dump_once(struct object_dump *dump, struct netlink *netlink,
                      uint32_t device, enum object_kind kind,
                      uint64_t counts[OBJECT_KINDS]) {
   uint64_t before = counts[kind];
@@ -158,7 +158,7 @@ int objects_list(struct objects *objects, struct netlink *netlink,
     /* A new socket's first datagram is small, which moves all the gaps. */
     if (i % 2 == 1)
       netlink_close(netlink);
-    struct dump dump = {.objects = objects};
+    struct object_dump dump = {.objects = objects};
     status = i < MOST_DUMPS ? dump_once(&dump, netlink, device, kind, counts)
                             : -EAGAIN;
     /* The same ids twice: nothing is moving, so the gaps are empty. */

@@ -15,8 +15,8 @@
 #define OBJECT_LIMIT (4U << 20)
 
 /* Ids from `first` to `last` that a dump may have skipped. */
-struct gaps {
-  struct gap {
+struct id_gaps {
+  struct id_gap {
     uint32_t first, last;
   } * items; /* ascending */
   size_t count, capacity;
@@ -29,7 +29,7 @@ struct objects {
 
   struct object *earlier; /* what the dumps before the latest one gave */
   size_t earlier_count, earlier_capacity;
-  struct gaps open, latest, spare;
+  struct id_gaps open, latest, spare;
 };
 
 /* `counts` must hold the device's latest restrack_count, and is kept so.

@@ -1,4 +1,4 @@
-/* The processes that one sweep meets, and what each of them holds. */
+/* The processes that one scan meets, and what each of them holds. */
 #ifndef PROCESSES_OWNERS_H
 #define PROCESSES_OWNERS_H
 
@@ -7,7 +7,7 @@
 
 #include <stddef.h>
 
-struct usage {
+struct object_counts {
   uint64_t objects[OBJECT_KINDS];
   uint64_t registered_bytes;
 };
@@ -16,7 +16,7 @@ struct owner {
   uint32_t pid;
   char name[TASK_NAME_SIZE];
   char job[JOB_ID_SIZE]; /* empty if it is in none, or none was asked for */
-  struct usage usage;
+  struct object_counts usage;
 };
 
 /* What owners_find gives instead of an index. */

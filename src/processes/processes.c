@@ -3,48 +3,48 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
-#include "processes/roster.h"
-#include "processes/sweep.h"
+#include "processes/process_series.h"
+#include "processes/resource_scan.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 #define REST_PER_WORK 9
-/* A sweep this long is stuck rather than slow. */
+/* A scan this long is stuck rather than slow. */
 #define STUCK_TIME (10 * SECOND)
 #define LONGEST_REST (300 * SECOND)
 
 struct processes {
   uint64_t interval;
   pthread_t thread;
-  struct sweep *sweep;
-  struct holdings holdings[2]; /* the latest, and the one being filled */
+  struct resource_scan *scan;
+  struct scan_result results[2]; /* the latest, and the one being filled */
   atomic_bool stop;
 
   pthread_mutex_t lock; /* for the rest; never held while something is read */
   pthread_cond_t changed;
-  struct roster *roster;
-  const struct holdings *latest; /* NULL before the first sweep ends */
+  struct process_series *series;
+  const struct scan_result *latest; /* NULL before the first scan ends */
   uint64_t latest_time;
   bool is_collected;
-  uint64_t busy_since; /* 0 between sweeps */
+  uint64_t busy_since; /* 0 between scans */
   uint64_t due, rested;
 };
 
 /* Called with the lock held. */
-static void sweep_once(struct processes *processes) {
-  struct holdings *next =
-      &processes->holdings[processes->latest == &processes->holdings[0]];
+static void scan_once(struct processes *processes) {
+  struct scan_result *next =
+      &processes->results[processes->latest == &processes->results[0]];
   uint64_t start = processes->busy_since = clock_now();
   pthread_mutex_unlock(&processes->lock);
-  sweep_run(processes->sweep, next, &processes->stop);
+  resource_scan_run(processes->scan, next, &processes->stop);
   uint64_t end = clock_now(), work = end - start;
   pthread_mutex_lock(&processes->lock);
 
   /* Sums that took a stall to make belong to no one time. */
   if (work > MAX_OF(processes->interval, 6 * STUCK_TIME))
     next->known = 0;
-  roster_update(processes->roster, next);
+  process_series_update(processes->series, next);
   processes->latest = next;
   processes->latest_time = start;
   processes->is_collected = false;
@@ -60,7 +60,7 @@ static void *run(void *argument) {
   while (!processes->stop) {
     uint64_t start = MAX_OF(processes->due, processes->rested);
     if (clock_now() >= start)
-      sweep_once(processes);
+      scan_once(processes);
     else
       thread_cond_wait_until(&processes->changed, &processes->lock, start);
   }
@@ -71,10 +71,10 @@ static void *run(void *argument) {
 static void destroy(struct processes *processes) {
   if (processes == NULL)
     return;
-  sweep_destroy(processes->sweep);
-  roster_destroy(processes->roster);
-  for (size_t i = 0; i < COUNT_OF(processes->holdings); i++)
-    holdings_free(&processes->holdings[i]);
+  resource_scan_destroy(processes->scan);
+  process_series_destroy(processes->series);
+  for (size_t i = 0; i < COUNT_OF(processes->results); i++)
+    scan_result_free(&processes->results[i]);
   pthread_cond_destroy(&processes->changed);
   pthread_mutex_destroy(&processes->lock);
   free(processes);
@@ -88,12 +88,12 @@ struct processes *processes_start(const struct device_options *devices,
     pthread_mutex_init(&processes->lock, NULL);
     thread_cond_init(&processes->changed);
     processes->interval = options->interval;
-    for (size_t i = 0; i < COUNT_OF(processes->holdings); i++)
-      processes->holdings[i].owners = (struct owners){
+    for (size_t i = 0; i < COUNT_OF(processes->results); i++)
+      processes->results[i].owners = (struct owners){
           .proc_root = devices->proc_root, .with_jobs = options->by_job};
-    processes->sweep = sweep_create(devices);
-    processes->roster = roster_create(options->by_job, options->limit);
-    if (processes->sweep != NULL && processes->roster != NULL)
+    processes->scan = resource_scan_create(devices);
+    processes->series = process_series_create(options->by_job, options->limit);
+    if (processes->scan != NULL && processes->series != NULL)
       status = thread_start(&processes->thread, "rdma owners", run, processes);
   }
   if (status == 0)
@@ -134,16 +134,16 @@ static void insert_sorted(struct port_process *list, size_t size, size_t count,
 int processes_on_port(struct processes *processes, const char *device,
                       unsigned port, struct port_process *list, size_t size) {
   pthread_mutex_lock(&processes->lock);
-  const struct holdings *latest = processes->latest;
+  const struct scan_result *latest = processes->latest;
   bool is_known = latest != NULL && (latest->known & OBJECT_BIT(OBJECT_QP)) &&
                   (processes->busy_since == 0 ||
                    clock_now() - processes->busy_since < STUCK_TIME);
   const struct held_device *held =
-      is_known ? holdings_device(latest, device) : NULL;
+      is_known ? scan_result_device(latest, device) : NULL;
   size_t count = 0;
   for (size_t i = held != NULL ? held->first_share : 0;
        held != NULL && i < held->end_share; i++) {
-    const struct port_share *share = &latest->shares[i];
+    const struct port_qps *share = &latest->shares[i];
     if (share->port == port)
       insert_sorted(list, size, count++, &latest->owners.items[share->owner],
                     share->qps);
@@ -156,7 +156,7 @@ void processes_collect(struct processes *processes, struct batch *batch) {
   pthread_mutex_lock(&processes->lock);
   if (processes->latest != NULL && !processes->is_collected) {
     batch->time = processes->latest_time;
-    roster_emit(processes->roster, batch);
+    process_series_emit(processes->series, batch);
     batch->time = 0;
     processes->is_collected = true;
   }

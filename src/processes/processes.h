@@ -1,8 +1,8 @@
 /* Which processes hold RDMA objects, for <Processes> and `rdmastat top`.
  *
- * A thread of its own sweeps the devices, so no call waits for a device or for
+ * A thread of its own scans the devices, so no call waits for a device or for
  * /proc. Listing QPs costs a firmware command for each, so the thread rests
- * nine times as long as a sweep took. One thread at a time makes the calls. */
+ * nine times as long as a scan took. One thread at a time makes the calls. */
 #ifndef PROCESSES_PROCESSES_H
 #define PROCESSES_PROCESSES_H
 
@@ -12,19 +12,19 @@
 
 /* To list the processes on ports, `interval` is all that needs to be set. */
 struct processes_options {
-  uint64_t interval; /* between sweeps, if they are quick enough */
+  uint64_t interval; /* between scans, if they are quick enough */
   bool by_job;       /* series by Slurm job or Kubernetes pod, not by name */
   unsigned limit;    /* how many names or jobs have series of their own */
 };
 
 struct processes;
 
-/* The first sweep begins at once. `devices` must live until processes_stop has
+/* The first scan begins at once. `devices` must live until processes_stop has
  * returned true. Returns NULL, after logging why, if it cannot start. */
 struct processes *processes_start(const struct device_options *devices,
                                   const struct processes_options *options);
 
-/* Returns true once the first sweep has ended, or false at the deadline. */
+/* Returns true once the first scan has ended, or false at the deadline. */
 bool processes_wait_until_ready(struct processes *processes, uint64_t deadline);
 
 struct port_process {
@@ -33,16 +33,16 @@ struct port_process {
   uint64_t qps;
 };
 
-/* The processes that had QPs on a port at the latest sweep, those with the most
+/* The processes that had QPs on a port at the latest scan, those with the most
  * first. `device` is the kernel's name for it. Fills in at most `size`, and
- * returns how many there are; or -1 if that is not known, because the sweep
+ * returns how many there are; or -1 if that is not known, because the scan
  * failed, has not ended yet, is stuck, or could not ask the device. A QP that
  * has no port yet counts only where the device has one port. */
 int processes_on_port(struct processes *processes, const char *device,
                       unsigned port, struct port_process *list, size_t size);
 
-/* Adds the series of the latest sweep, with its time, unless they were added
- * before. Call it once a round: the next sweep then begins half an interval
+/* Adds the series of the latest scan, with its time, unless they were added
+ * before. Call it once a round: the next scan then begins half an interval
  * later, when the round's own reads are over. */
 void processes_collect(struct processes *processes, struct batch *batch);
 

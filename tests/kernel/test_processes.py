@@ -113,7 +113,7 @@ def test_2000_qps_stay_exact_when_a_process_exits_mid_dump(collectd, hold, tmp_p
     collectd.until(lambda v: v["process-leaver/gauge-res_qp"] == 60)
     pause.write_text("")
     wait_for(pause.read_text, "a dump to pause")
-    # Other groups go on meanwhile, and the last sweep's values are not sent again.
+    # Other groups go on meanwhile, and the last scan's values are not sent again.
     collectd.until(lambda v: v["rxe0-1/gauge-active"] == 1 and not instances(v))
     leaver.end()
     pause.unlink()
@@ -135,7 +135,7 @@ def test_a_neighbour_that_never_rests_does_not_hide_a_leak(collectd, hold):
         assert values["process-churner/gauge-res_mr"] > 0
 
 
-def test_a_name_keeps_its_slot_while_it_lives(collectd, hold):
+def test_a_name_keeps_its_instance_while_it_lives(collectd, hold):
     first = hold("first", "qp 1")
     start(collectd, "Limit 1")
     collectd.until(lambda v: instances(v) == {"process-first"})

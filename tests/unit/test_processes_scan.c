@@ -7,7 +7,7 @@
 #include "kernel/restrack.h"
 #include "processes/processes.h"
 
-#define PATIENCE (60 * SECOND)
+#define TIMEOUT (60 * SECOND)
 #define NONE OBJECT_NO_ID
 #define ENDED_THREAD 99
 
@@ -108,14 +108,14 @@ static struct processes *start(uint64_t interval) {
       &devices, &(struct processes_options){.interval = interval, .limit = 5});
   batch_clear(&batch);
   if (processes != NULL) {
-    assert_true(processes_wait_until_ready(processes, clock_now() + PATIENCE));
+    assert_true(processes_wait_until_ready(processes, clock_now() + TIMEOUT));
     processes_collect(processes, &batch);
   }
   return processes;
 }
 
 static void stop(struct processes *processes) {
-  assert_true(processes_stop(processes, clock_now() + PATIENCE));
+  assert_true(processes_stop(processes, clock_now() + TIMEOUT));
 }
 
 /* -1 if there is none. */
@@ -209,14 +209,14 @@ TEST(any_call_may_fail_and_no_value_is_false) {
 }
 
 static void wait_for_dumps(int count) {
-  uint64_t deadline = clock_now() + PATIENCE;
+  uint64_t deadline = clock_now() + TIMEOUT;
   for (int target = dumps + count; dumps < target;) {
     assert_true(clock_now() < deadline);
     clock_sleep_until(clock_now() + MILLISECOND);
   }
 }
 
-TEST(steady_sweeps_allocate_nothing) {
+TEST(steady_scans_allocate_nothing) {
   struct processes *processes = start(MILLISECOND);
   wait_for_dumps(16);
   int before = allocations;
@@ -248,7 +248,7 @@ int main(void) {
       HOST_TEST(objects_on_other_ports_are_left_out),
       HOST_TEST(a_list_that_fails_is_unknown_rather_than_empty),
       HOST_TEST(any_call_may_fail_and_no_value_is_false),
-      HOST_TEST(steady_sweeps_allocate_nothing),
+      HOST_TEST(steady_scans_allocate_nothing),
       HOST_TEST(a_device_that_hangs_holds_up_no_caller),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,13 +1,13 @@
-/* Who holds the objects of the devices: the sums of one sweep. */
-#ifndef PROCESSES_HOLDINGS_H
-#define PROCESSES_HOLDINGS_H
+/* Who holds the objects of the devices: the sums of one scan. */
+#ifndef PROCESSES_SCAN_RESULT_H
+#define PROCESSES_SCAN_RESULT_H
 
 #include "devices/snapshot.h"
 #include "processes/objects.h"
 #include "processes/owners.h"
 
 /* The QPs that one process has on one port. */
-struct port_share {
+struct port_qps {
   unsigned port;
   unsigned owner; /* its index */
   uint64_t qps;
@@ -20,12 +20,13 @@ struct held_device {
 };
 
 /* Prepare `owners` as its header says, and zero the rest. */
-struct holdings {
+struct scan_result {
   struct owners owners;
-  struct usage kernel;
-  struct usage unowned; /* in user space, of no process that can be named */
-  unsigned known;       /* the OBJECT_BITs of the kinds whose sums are whole */
-  struct port_share *shares;
+  struct object_counts kernel;
+  struct object_counts
+      unowned;    /* in user space, of no process that can be named */
+  unsigned known; /* the OBJECT_BITs of the kinds whose sums are whole */
+  struct port_qps *shares;
   size_t share_count, share_capacity;
   struct held_device *devices;
   size_t device_count, device_capacity;
@@ -34,17 +35,17 @@ struct holdings {
   size_t context_capacity;
 };
 
-void holdings_clear(struct holdings *holdings);
+void scan_result_clear(struct scan_result *result);
 
 /* Adds a device's objects, except those bound to a port that is not selected.
  * Reads /proc. If memory runs out, nothing is `known` any more. */
-void holdings_add(struct holdings *holdings, const struct device *device,
-                  const struct objects lists[OBJECT_KINDS]);
+void scan_result_add(struct scan_result *result, const struct device *device,
+                     const struct objects lists[OBJECT_KINDS]);
 
 /* NULL if no device of that name was added. */
-const struct held_device *holdings_device(const struct holdings *holdings,
-                                          const char *name);
+const struct held_device *scan_result_device(const struct scan_result *result,
+                                             const char *name);
 
-void holdings_free(struct holdings *holdings);
+void scan_result_free(struct scan_result *result);
 
 #endif
