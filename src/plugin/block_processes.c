@@ -13,10 +13,10 @@ enum grouping { BY_NAME, BY_JOB };
 static const char *const groupings[] = {"name", "job", NULL};
 
 struct processes_block {
-
   unsigned grouping;
   unsigned limit;
   struct processes *processes; /* NULL unless it has started */
+  bool has_waited;
 };
 
 static const struct key keys[] = {
@@ -48,8 +48,18 @@ static void start(void *opaque, const struct device_options *devices,
                                       .by_job = state->grouping == BY_JOB,
                                       .limit = state->limit};
   state->processes = processes_start(devices, &options);
-  if (state->processes != NULL)
+}
+
+static void follow(void *opaque, struct inventory *inventory,
+                   const struct finding_sink *findings) {
+  struct processes_block *state = opaque;
+  (void)findings;
+  if (state->processes == NULL)
+    return;
+  processes_follow(state->processes, inventory);
+  if (!state->has_waited)
     processes_wait_until_ready(state->processes, clock_now() + START_TIME);
+  state->has_waited = true;
 }
 
 static void collect(void *opaque, struct batch *batch) {
@@ -71,5 +81,6 @@ const struct block block_processes = {
     .configure = configure,
     .start = start,
     .collect = collect,
+    .follow = follow,
     .stop = stop,
 };

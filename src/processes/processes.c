@@ -19,7 +19,9 @@ struct processes {
   pthread_t thread;
   struct resource_scan *scan;
   struct scan_result results[2]; /* the latest, and the one being filled */
+  struct scanned_devices devices;
   atomic_bool stop;
+  struct device_follower follower; /* the caller's */
 
   pthread_mutex_t lock; /* for the rest; never held while something is read */
   pthread_cond_t changed;
@@ -27,6 +29,8 @@ struct processes {
   const struct scan_result *latest; /* NULL before the first scan ends */
   uint64_t latest_time;
   bool is_collected;
+  struct scanned_devices next_devices;
+  bool has_next_devices;
   uint64_t busy_since; /* 0 between scans */
   uint64_t due, rested;
 };
@@ -36,8 +40,15 @@ static void scan_once(struct processes *processes) {
   struct scan_result *next =
       &processes->results[processes->latest == &processes->results[0]];
   uint64_t start = processes->busy_since = clock_now();
+  struct scanned_devices devices = processes->next_devices;
+  bool has_new_devices = processes->has_next_devices;
+  processes->next_devices = (struct scanned_devices){0};
+  processes->has_next_devices = false;
   pthread_mutex_unlock(&processes->lock);
-  resource_scan_run(processes->scan, next, &processes->stop);
+  if (has_new_devices)
+    scanned_devices_adopt(&processes->devices, &devices);
+  resource_scan_run(processes->scan, &processes->devices, next,
+                    &processes->stop);
   uint64_t end = clock_now(), work = end - start;
   pthread_mutex_lock(&processes->lock);
 
@@ -59,7 +70,9 @@ static void *run(void *argument) {
   pthread_mutex_lock(&processes->lock);
   while (!processes->stop) {
     uint64_t start = MAX_OF(processes->due, processes->rested);
-    if (clock_now() >= start)
+    if (processes->latest == NULL && !processes->has_next_devices)
+      pthread_cond_wait(&processes->changed, &processes->lock);
+    else if (clock_now() >= start)
       scan_once(processes);
     else
       thread_cond_wait_until(&processes->changed, &processes->lock, start);
@@ -72,6 +85,8 @@ static void destroy(struct processes *processes) {
   if (processes == NULL)
     return;
   resource_scan_destroy(processes->scan);
+  scanned_devices_free(&processes->devices);
+  scanned_devices_free(&processes->next_devices);
   process_series_destroy(processes->series);
   for (size_t i = 0; i < COUNT_OF(processes->results); i++)
     scan_result_free(&processes->results[i]);
@@ -101,6 +116,20 @@ struct processes *processes_start(const struct device_options *devices,
   log_error("Cannot start to follow processes: %s.", error_text(status));
   destroy(processes);
   return NULL;
+}
+
+void processes_follow(struct processes *processes,
+                      const struct inventory *inventory) {
+  struct scanned_devices devices;
+  if (!scanned_devices_copy(&processes->follower, inventory, &devices))
+    return;
+  pthread_mutex_lock(&processes->lock);
+  struct scanned_devices unused = processes->next_devices;
+  processes->next_devices = devices;
+  processes->has_next_devices = true;
+  pthread_cond_broadcast(&processes->changed);
+  pthread_mutex_unlock(&processes->lock);
+  scanned_devices_free(&unused);
 }
 
 bool processes_wait_until_ready(struct processes *processes,

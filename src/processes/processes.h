@@ -7,7 +7,7 @@
 #define PROCESSES_PROCESSES_H
 
 #include "base/sample.h"
-#include "devices/options.h"
+#include "devices/inventory.h"
 #include "kernel/task.h"
 
 /* To list the processes on ports, `interval` is all that needs to be set. */
@@ -19,10 +19,15 @@ struct processes_options {
 
 struct processes;
 
-/* The first scan begins at once. `devices` must live until processes_stop has
+/* `devices` must live until processes_stop has
  * returned true. Returns NULL, after logging why, if it cannot start. */
 struct processes *processes_start(const struct device_options *devices,
                                   const struct processes_options *options);
+
+/* Takes the devices to scan. Call it after each round of the inventory, on that
+ * thread. The first call begins the first scan. */
+void processes_follow(struct processes *processes,
+                      const struct inventory *inventory);
 
 /* Returns true once the first scan has ended, or false at the deadline. */
 bool processes_wait_until_ready(struct processes *processes, uint64_t deadline);

@@ -3,6 +3,7 @@
 #define PROCESSES_RESOURCE_SCAN_H
 
 #include "processes/scan_result.h"
+#include "processes/scanned_devices.h"
 
 #include <stdatomic.h>
 
@@ -14,8 +15,9 @@ resource_scan_create(const struct device_options *options);
 
 /* Fills `result` anew, and logs what fails. Blocks as long as any device or
  * /proc does. Gives up, with nothing known, once *stop is true. */
-void resource_scan_run(struct resource_scan *scan, struct scan_result *result,
-                       const atomic_bool *stop);
+void resource_scan_run(struct resource_scan *scan,
+                       struct scanned_devices *devices,
+                       struct scan_result *result, const atomic_bool *stop);
 
 /* Takes NULL too. */
 void resource_scan_destroy(struct resource_scan *scan);

@@ -3,7 +3,6 @@
 #include "failing_host.h"
 
 #include "base/clock.h"
-#include "kernel/nldev.h"
 #include "kernel/restrack.h"
 #include "processes/processes.h"
 
@@ -39,15 +38,29 @@ static atomic_bool is_hanging, has_hung;
   type __wrap_##name(__VA_ARGS__);                                             \
   type __wrap_##name(__VA_ARGS__)
 
-FAKE(bool, sysfs_is_live, const char *folder) { return folder != NULL; }
-
 FAKE(bool, task_has_ended, uint32_t thread) { return thread == ENDED_THREAD; }
 
-FAKE(int, nldev_find_device, struct netlink *netlink,
-     struct nldev_device *device) {
-  (void)netlink;
-  device->found = true;
-  return 0;
+static struct device_options devices;
+static struct device_entry entry;
+
+FAKE(struct inventory_status, inventory_status,
+     const struct inventory *inventory) {
+  (void)inventory;
+  return (struct inventory_status){&devices, .count = 1, .is_complete = true};
+}
+
+FAKE(const struct device_entry *, inventory_at,
+     const struct inventory *inventory, size_t index) {
+  (void)inventory;
+  return index == 0 ? &entry : NULL;
+}
+
+static void open_device(void) {
+  struct sockets sockets = SOCKETS_CLOSED;
+  device_close(entry.device);
+  assert_int_equal(device_open(&devices, "hca", &sockets, &entry.device), 0);
+  entry.device->has_netlink = true;
+  entry.version++;
 }
 
 FAKE(int, restrack_count, struct netlink *netlink, uint32_t device,
@@ -75,7 +88,6 @@ FAKE(int, restrack_dump, struct netlink *netlink, uint32_t device,
   return status;
 }
 
-static struct device_options devices;
 static struct batch batch;
 
 static int set_up(void **state) {
@@ -93,6 +105,7 @@ static int set_up(void **state) {
   text_copy(devices.sysfs_root, ROOT_SIZE, scratch);
   text_copy(devices.proc_root, ROOT_SIZE, scratch);
   failing_kind = -1;
+  open_device();
   return array_reserve(&batch.samples, &batch.capacity, 64,
                        sizeof(struct sample));
 }
@@ -108,6 +121,7 @@ static struct processes *start(uint64_t interval) {
       &devices, &(struct processes_options){.interval = interval, .limit = 5});
   batch_clear(&batch);
   if (processes != NULL) {
+    processes_follow(processes, NULL);
     assert_true(processes_wait_until_ready(processes, clock_now() + TIMEOUT));
     processes_collect(processes, &batch);
   }
@@ -180,6 +194,7 @@ TEST(a_port_lists_its_busiest_processes_first) {
 TEST(objects_on_other_ports_are_left_out) {
   char error[64];
   assert_int_equal(patterns_add(&devices.ports, "hca:2", error, 64), 0);
+  open_device();
   stop(start(3600 * SECOND));
   assert_int_equal(value("process-train", "res_qp"), 1);
   assert_int_equal(value("process-train", "res_mr"), 2);
@@ -205,7 +220,7 @@ TEST(any_call_may_fail_and_no_value_is_false) {
     count_true_values();
   } while (calls_left <= 0);
   calls_left = 0;
-  assert_true(failed > 20);
+  assert_true(failed > 15);
 }
 
 static void wait_for_dumps(int count) {
@@ -231,6 +246,7 @@ TEST(a_device_that_hangs_holds_up_no_caller) {
   is_hanging = true;
   processes = processes_start(&devices,
                               &(struct processes_options){.interval = SECOND});
+  processes_follow(processes, NULL);
   while (!has_hung)
     clock_sleep_until(clock_now() + MILLISECOND);
   processes_collect(processes, &batch);
