@@ -19,7 +19,7 @@ MODULES ?= $(if $(HAVE_BPF),$(BUILD)/rdma/bpf.so) $(if $(HAVE_TRACE),$(BUILD)/rd
 
 all: $(MODULES)
 
-BPF_SOURCES := src/syscalls/live/module/probe.c
+BPF_SOURCES := src/syscalls/live/module/tracer.c
 TRACE_SOURCES := $(wildcard src/syscalls/trace/module/*.c)
 BPF_PROGRAM_SOURCE := src/syscalls/live/module/program.bpf.c
 BPF_PROGRAM := $(BPF_PROGRAM_SOURCE:%.c=$(BUILD)/obj/%.o)

@@ -11,7 +11,7 @@
         kind "_p50_us", kind "_p99_us", kind "_max_us"                         \
   }
 
-static const struct series_names {
+static const struct call_series {
   const char *calls, *errors, *time, *bytes, *p50, *p99, *max;
 } series[CALL_KINDS] = {
     [CALL_OPEN] = SERIES_OF("open"),   [CALL_CLOSE] = SERIES_OF("close"),
@@ -37,7 +37,7 @@ void call_totals_instance(char instance[NAME_SIZE], const char *process) {
 void call_totals_report(struct call_totals *totals, const char *instance,
                         struct batch *batch) {
   for (enum call_kind kind = 0; kind < CALL_KINDS; kind++) {
-    const struct series_names *names = &series[kind];
+    const struct call_series *names = &series[kind];
     struct kind_totals *sums = &totals->kinds[kind];
     batch_add_derive(batch, instance, names->calls, sums->calls);
     batch_add_derive(batch, instance, names->errors, sums->errors);

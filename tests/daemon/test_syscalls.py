@@ -77,7 +77,7 @@ def test_devices_may_come_go_and_be_unreadable(collectd, workload, tmp_path):
     assert len(collectd.messages("<Syscalls>")) == 2
 
 
-def test_names_past_the_limit_are_summed_and_then_inherit_the_slot(collectd, workload, tmp_path):
+def test_names_past_the_limit_are_summed_and_then_take_a_freed_place(collectd, workload, tmp_path):
     late = [Workload(tmp_path, workload.name + suffix) for suffix in "ab"]
     collectd.start(block(f"/^{workload.name}/", limit=1))
     with workload.waiting() as first:

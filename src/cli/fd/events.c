@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-struct events {
+struct fd_events_state {
   struct fd_result file;
   bool has_any;
 };
@@ -16,7 +16,7 @@ static bool events_wanted(const struct fd_options *options) {
 }
 
 static bool events_open(void *state, const struct fd_job *job) {
-  struct events *events = state;
+  struct fd_events_state *events = state;
   char name[PATH_MAX];
   text_format(name, sizeof(name), "fd_events_%s.json", job->folder.session);
   if (!fd_result_make_folder(job->options.json_folder) ||
@@ -40,7 +40,7 @@ static void print_outcome(FILE *stream, const struct fd_call *call) {
 
 static bool events_add(void *state, const struct fd_job *job,
                        const struct fd_call *call) {
-  struct events *events = state;
+  struct fd_events_state *events = state;
   FILE *stream = events->file.stream;
   (void)job;
   if (call->kind == FD_CALL_DUMP)
@@ -62,19 +62,19 @@ static bool events_add(void *state, const struct fd_job *job,
 }
 
 static bool events_finish(void *state, const struct fd_job *job) {
-  struct events *events = state;
+  struct fd_events_state *events = state;
   (void)job;
   fputs("\n]\n", events->file.stream);
   return fd_result_commit(&events->file);
 }
 
 static void events_close(void *state) {
-  struct events *events = state;
+  struct fd_events_state *events = state;
   fd_result_discard(&events->file);
 }
 
 const struct fd_output fd_events = {
-    .state_size = sizeof(struct events),
+    .state_size = sizeof(struct fd_events_state),
     .is_wanted = events_wanted,
     .open = events_open,
     .add = events_add,

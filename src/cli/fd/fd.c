@@ -18,7 +18,7 @@ static const struct fd_output *const outputs[] = {
     &fd_events, &fd_metadata, &fd_latency, &fd_lines, &fd_summary, &fd_putval,
 };
 
-struct run {
+struct fd_run_state {
   struct fd_job job;
   struct replay replay;
   struct fd_progress progress;
@@ -30,7 +30,7 @@ bool fd_out_of_memory(void) {
   return false;
 }
 
-static bool open_outputs(struct run *run) {
+static bool open_outputs(struct fd_run_state *run) {
   for (size_t i = 0; i < COUNT_OF(outputs); i++) {
     const struct fd_output *output = outputs[i];
     if (!output->is_wanted(&run->job.options))
@@ -43,7 +43,7 @@ static bool open_outputs(struct run *run) {
   return true;
 }
 
-static bool finish_outputs(struct run *run) {
+static bool finish_outputs(struct fd_run_state *run) {
   for (size_t i = 0; i < COUNT_OF(outputs); i++)
     if (run->states[i] != NULL && outputs[i]->finish != NULL &&
         !outputs[i]->finish(run->states[i], &run->job))
@@ -51,7 +51,7 @@ static bool finish_outputs(struct run *run) {
   return true;
 }
 
-static void close_outputs(struct run *run) {
+static void close_outputs(struct fd_run_state *run) {
   for (size_t i = 0; i < COUNT_OF(outputs); i++) {
     if (run->states[i] != NULL && outputs[i]->close != NULL)
       outputs[i]->close(run->states[i]);
@@ -60,7 +60,7 @@ static void close_outputs(struct run *run) {
 }
 
 static bool on_event(void *context, const struct trace_event *event) {
-  struct run *run = context;
+  struct fd_run_state *run = context;
   fd_progress_count(&run->progress, event->time);
   struct fd_call call;
   int status = replay_event(&run->replay, event, &call);
@@ -74,7 +74,7 @@ static bool on_event(void *context, const struct trace_event *event) {
   return !terminal_interrupted();
 }
 
-static bool refuse(const struct run *run, const char *cause) {
+static bool refuse(const struct fd_run_state *run, const char *cause) {
   log_error("cannot read %s: %s", run->job.options.trace, cause);
   return false;
 }
@@ -89,7 +89,7 @@ static void warn_of_loss(uint64_t count, const char *what) {
 }
 
 /* Says what the trace lacks. Returns false if that leaves nothing to show. */
-static bool judge(const struct run *run) {
+static bool check_counts(const struct fd_run_state *run) {
   const struct replay_counts *counts = &run->replay.counts;
   warn_of_loss(counts->lost_events, "events");
   warn_of_loss(counts->lost_packets, "whole packets of events");
@@ -110,7 +110,8 @@ static bool judge(const struct run *run) {
   return true;
 }
 
-static bool read_trace(struct run *run, const struct trace_module *reader) {
+static bool read_trace(struct fd_run_state *run,
+                       const struct trace_module *reader) {
   const struct fd_options *options = &run->job.options;
   /* Lines that scroll past are progress enough, and would be written over. */
   bool scrolls =
@@ -133,10 +134,11 @@ static bool read_trace(struct run *run, const struct trace_module *reader) {
     return refuse(run, error);
   if (terminal_interrupted())
     return refuse(run, "interrupted");
-  return status == TRACE_READ && judge(run);
+  return status == TRACE_READ && check_counts(run);
 }
 
-static bool analyse(struct run *run, const struct trace_module *reader) {
+static bool analyse(struct fd_run_state *run,
+                    const struct trace_module *reader) {
   char error[ERROR_SIZE];
   const struct fd_options *options = &run->job.options;
   if (trace_folder_find(&run->job.folder, options->trace, error,
@@ -156,7 +158,7 @@ static bool analyse(struct run *run, const struct trace_module *reader) {
 }
 
 static int fd_run(int argc, char **argv) {
-  struct run run = {0};
+  struct fd_run_state run = {0};
   fd_options_parse(&run.job.options, argc, argv);
 
   struct module module;

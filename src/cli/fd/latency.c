@@ -7,17 +7,17 @@
 #include <errno.h>
 #include <unistd.h>
 
-struct mean {
+struct latency_mean {
   uint64_t calls, time;
 };
 
-struct means {
-  struct mean reads, writes;
+struct latency_means {
+  struct latency_mean reads, writes;
 };
 
-struct latency {
-  struct means all;
-  struct means by_pid[FD_MAX_PIDS]; /* in the order of the option */
+struct fd_latency_state {
+  struct latency_means all;
+  struct latency_means by_pid[FD_MAX_PIDS]; /* in the order of the option */
 };
 
 static bool latency_wanted(const struct fd_options *options) {
@@ -29,15 +29,16 @@ static bool latency_open(void *state, const struct fd_job *job) {
   return fd_result_make_folder(job->options.latency_folder);
 }
 
-static void count(struct means *means, const struct fd_call *call) {
-  struct mean *mean = call->kind == CALL_READ ? &means->reads : &means->writes;
+static void count(struct latency_means *means, const struct fd_call *call) {
+  struct latency_mean *mean =
+      call->kind == CALL_READ ? &means->reads : &means->writes;
   mean->calls++;
   mean->time += call->end - call->start;
 }
 
 static bool latency_add(void *state, const struct fd_job *job,
                         const struct fd_call *call) {
-  struct latency *latency = state;
+  struct fd_latency_state *latency = state;
   if (!call_moves_bytes(call->kind))
     return true;
   count(&latency->all, call);
@@ -58,7 +59,7 @@ static bool remove_stale(const char *folder, const char *name) {
 }
 
 static bool write_mean(const char *folder, const char *owner, char direction,
-                       struct mean mean) {
+                       struct latency_mean mean) {
   char name[32];
   text_format(name, sizeof(name), "%s_%c_latency", owner, direction);
   if (mean.calls == 0)
@@ -75,13 +76,13 @@ static bool write_mean(const char *folder, const char *owner, char direction,
 }
 
 static bool write_means(const char *folder, const char *owner,
-                        const struct means *means) {
+                        const struct latency_means *means) {
   return write_mean(folder, owner, 'r', means->reads) &&
          write_mean(folder, owner, 'w', means->writes);
 }
 
 static bool latency_finish(void *state, const struct fd_job *job) {
-  const struct latency *latency = state;
+  const struct fd_latency_state *latency = state;
   const struct fd_options *options = &job->options;
   bool written = write_means(options->latency_folder, "avg", &latency->all);
   for (size_t i = 0; written && i < options->pid_count; i++) {
@@ -93,7 +94,7 @@ static bool latency_finish(void *state, const struct fd_job *job) {
 }
 
 const struct fd_output fd_latency = {
-    .state_size = sizeof(struct latency),
+    .state_size = sizeof(struct fd_latency_state),
     .is_wanted = latency_wanted,
     .open = latency_open,
     .add = latency_add,

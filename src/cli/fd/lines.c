@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-struct lines {
+struct fd_lines_state {
   bool colour;
   time_t second; /* that `clock` shows, unless that is empty */
   char clock[24];
@@ -18,13 +18,14 @@ static bool lines_wanted(const struct fd_options *options) {
 }
 
 static bool lines_open(void *state, const struct fd_job *job) {
-  struct lines *lines = state;
+  struct fd_lines_state *lines = state;
   lines->colour = !job->options.no_colour && terminal_has_colour(stdout);
   tzset();
   return true;
 }
 
-static void set_clock(struct lines *lines, time_t second, bool unix_time) {
+static void set_clock(struct fd_lines_state *lines, time_t second,
+                      bool unix_time) {
   struct tm local;
   if (second == lines->second && lines->clock[0] != '\0')
     return;
@@ -37,7 +38,7 @@ static void set_clock(struct lines *lines, time_t second, bool unix_time) {
 
 static bool lines_add(void *state, const struct fd_job *job,
                       const struct fd_call *call) {
-  struct lines *lines = state;
+  struct fd_lines_state *lines = state;
   set_clock(lines, (time_t)(call->end / SECOND), job->options.unix_time);
 
   char process[TASK_NAME_SIZE], files[2 * PATH_MAX + 8], result[24];
@@ -66,7 +67,7 @@ static bool lines_add(void *state, const struct fd_job *job,
 }
 
 const struct fd_output fd_lines = {
-    .state_size = sizeof(struct lines),
+    .state_size = sizeof(struct fd_lines_state),
     .is_wanted = lines_wanted,
     .open = lines_open,
     .add = lines_add,

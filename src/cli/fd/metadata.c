@@ -14,7 +14,7 @@
 
 #define END_OF_CHAIN (-1)
 
-struct record {
+struct metadata_record {
   off_t next;
   uint64_t since;
   enum fd_type type;
@@ -22,18 +22,18 @@ struct record {
   char name[PATH_MAX]; /* only its length is stored */
 };
 
-struct chain {
+struct metadata_chain {
   off_t first, last;
   uint64_t since; /* of the last record; 0 while there is none */
 };
 
-struct process {
+struct metadata_process {
   char name[TASK_NAME_SIZE];
   struct key_map threads; /* names, by ID */
   struct key_map chains;  /* by descriptor */
 };
 
-struct metadata {
+struct fd_metadata_state {
   struct fd_result file, scratch;
   off_t scratch_size;
   struct key_map processes;
@@ -46,15 +46,15 @@ static bool metadata_wanted(const struct fd_options *options) {
 }
 
 static bool metadata_open(void *state, const struct fd_job *job) {
-  struct metadata *metadata = state;
+  struct fd_metadata_state *metadata = state;
   const char *folder = job->options.json_folder;
   return fd_result_make_folder(folder) &&
          fd_result_open(&metadata->file, folder, "metadata.json") &&
          fd_result_open(&metadata->scratch, folder, "metadata.json");
 }
 
-static bool store(struct metadata *metadata, const void *data, size_t size,
-                  off_t offset) {
+static bool store(struct fd_metadata_state *metadata, const void *data,
+                  size_t size, off_t offset) {
   errno = ENOSPC; /* for a short write */
   if (pwrite(fileno(metadata->scratch.stream), data, size, offset) ==
       (ssize_t)size)
@@ -63,23 +63,24 @@ static bool store(struct metadata *metadata, const void *data, size_t size,
   return false;
 }
 
-static bool add_use(struct metadata *metadata, const struct fd_job *job,
-                    struct process *process, const struct fd_use *use) {
+static bool add_use(struct fd_metadata_state *metadata,
+                    const struct fd_job *job, struct metadata_process *process,
+                    const struct fd_use *use) {
   if (use->since == 0 || !fd_options_select_file(&job->options, use->name))
     return true;
-  struct chain *chain = key_map_obtain(&process->chains, &use->fd,
-                                       sizeof(use->fd), sizeof(*chain));
+  struct metadata_chain *chain = key_map_obtain(
+      &process->chains, &use->fd, sizeof(use->fd), sizeof(*chain));
   if (chain == NULL)
     return fd_out_of_memory();
   /* An older one is a slow call, whose descriptor has since been reused. */
   if (use->since <= chain->since)
     return true;
 
-  struct record record = {
+  struct metadata_record record = {
       .next = END_OF_CHAIN, .since = use->since, .type = use->type};
   text_copy(record.name, sizeof(record.name), use->name);
   record.name_length = (unsigned)strlen(record.name);
-  size_t size = offsetof(struct record, name) + record.name_length;
+  size_t size = offsetof(struct metadata_record, name) + record.name_length;
   off_t offset = metadata->scratch_size;
   metadata->scratch_size += (off_t)size;
 
@@ -94,9 +95,9 @@ static bool add_use(struct metadata *metadata, const struct fd_job *job,
 
 static bool metadata_add(void *state, const struct fd_job *job,
                          const struct fd_call *call) {
-  struct metadata *metadata = state;
-  struct process *process = key_map_obtain(&metadata->processes, &call->pid,
-                                           sizeof(call->pid), sizeof(*process));
+  struct fd_metadata_state *metadata = state;
+  struct metadata_process *process = key_map_obtain(
+      &metadata->processes, &call->pid, sizeof(call->pid), sizeof(*process));
   char *thread = process != NULL
                      ? key_map_obtain(&process->threads, &call->tid,
                                       sizeof(call->tid), TASK_NAME_SIZE)
@@ -138,13 +139,14 @@ static bool print_text(FILE *stream, const char *text) {
   return is_whole || fd_out_of_memory();
 }
 
-static bool print_chain(struct metadata *metadata, const struct chain *chain) {
+static bool print_chain(struct fd_metadata_state *metadata,
+                        const struct metadata_chain *chain) {
   FILE *stream = metadata->file.stream;
-  struct record record;
+  struct metadata_record record;
   for (off_t at = chain->first; at != END_OF_CHAIN; at = record.next) {
     errno = EIO;
     if (pread(fileno(metadata->scratch.stream), &record, sizeof(record), at) <
-        (ssize_t)offsetof(struct record, name)) {
+        (ssize_t)offsetof(struct metadata_record, name)) {
       log_error("cannot read %s: %s", metadata->scratch.draft,
                 error_text(errno));
       return false;
@@ -165,8 +167,8 @@ static void print_id(FILE *stream, const struct key_map *map, const void *value,
           indent, "", id_of(value));
 }
 
-static bool print_process(struct metadata *metadata,
-                          const struct process *process) {
+static bool print_process(struct fd_metadata_state *metadata,
+                          const struct metadata_process *process) {
   FILE *stream = metadata->file.stream;
   fputs("\n    \"pname\": ", stream);
   if (!print_text(stream, process->name))
@@ -183,7 +185,7 @@ static bool print_process(struct metadata *metadata,
   }
 
   fputs("},\n    \"fds\": {", stream);
-  for (const struct chain *chain = key_map_first(&process->chains);
+  for (const struct metadata_chain *chain = key_map_first(&process->chains);
        chain != NULL; chain = key_map_next(chain)) {
     print_id(stream, &process->chains, chain, 6);
     if (!print_chain(metadata, chain))
@@ -195,11 +197,12 @@ static bool print_process(struct metadata *metadata,
 }
 
 static bool metadata_finish(void *state, const struct fd_job *job) {
-  struct metadata *metadata = state;
+  struct fd_metadata_state *metadata = state;
   FILE *stream = metadata->file.stream;
   (void)job;
   fputc('{', stream);
-  for (const struct process *process = key_map_first(&metadata->processes);
+  for (const struct metadata_process *process =
+           key_map_first(&metadata->processes);
        process != NULL; process = key_map_next(process)) {
     print_id(stream, &metadata->processes, process, 2);
     if (!print_process(metadata, process))
@@ -210,8 +213,8 @@ static bool metadata_finish(void *state, const struct fd_job *job) {
 }
 
 static void metadata_close(void *state) {
-  struct metadata *metadata = state;
-  for (struct process *process = key_map_first(&metadata->processes);
+  struct fd_metadata_state *metadata = state;
+  for (struct metadata_process *process = key_map_first(&metadata->processes);
        process != NULL; process = key_map_next(process)) {
     key_map_free(&process->threads);
     key_map_free(&process->chains);
@@ -222,7 +225,7 @@ static void metadata_close(void *state) {
 }
 
 const struct fd_output fd_metadata = {
-    .state_size = sizeof(struct metadata),
+    .state_size = sizeof(struct fd_metadata_state),
     .is_wanted = metadata_wanted,
     .open = metadata_open,
     .add = metadata_add,

@@ -12,7 +12,7 @@
 /* Of a longer stretch without a call, the middle is left out. */
 #define MAX_IDLE_SECONDS 3600
 
-struct putval {
+struct fd_putval_state {
   struct key_map totals; /* by instance, with its terminator */
   struct batch batch;
   char host[2 * TRACE_HOST_SIZE];
@@ -24,7 +24,7 @@ static bool putval_wanted(const struct fd_options *options) {
 }
 
 /* As name_clean, but a host keeps its dots and dashes. */
-static void set_host(struct putval *putval, const struct fd_job *job) {
+static void set_host(struct fd_putval_state *putval, const struct fd_job *job) {
   const char *host = job->options.host ? job->options.host : job->host;
   host = *host != '\0' ? host : "localhost";
   name_clean(putval->host, sizeof(putval->host), host);
@@ -33,7 +33,7 @@ static void set_host(struct putval *putval, const struct fd_job *job) {
       putval->host[i] = host[i];
 }
 
-static void print(struct putval *putval, struct call_totals *totals,
+static void print(struct fd_putval_state *putval, struct call_totals *totals,
                   uint64_t time) {
   batch_clear(&putval->batch);
   call_totals_report(totals, key_map_key(totals), &putval->batch);
@@ -49,14 +49,14 @@ static void print(struct putval *putval, struct call_totals *totals,
   }
 }
 
-static void end_second(struct putval *putval) {
+static void end_second(struct fd_putval_state *putval) {
   putval->second++;
   for (struct call_totals *totals = key_map_first(&putval->totals);
        totals != NULL; totals = key_map_next(totals))
     print(putval, totals, putval->second);
 }
 
-static void advance(struct putval *putval, uint64_t second) {
+static void advance(struct fd_putval_state *putval, uint64_t second) {
   for (unsigned idle = 0; putval->second < second; idle++) {
     if (idle == MAX_IDLE_SECONDS)
       putval->second = second - 1;
@@ -64,7 +64,7 @@ static void advance(struct putval *putval, uint64_t second) {
   }
 }
 
-static struct call_totals *find_totals(struct putval *putval,
+static struct call_totals *find_totals(struct fd_putval_state *putval,
                                        const char *process, unsigned limit) {
   char instance[NAME_SIZE];
   call_totals_instance(instance, process);
@@ -87,7 +87,7 @@ static struct call_totals *find_totals(struct putval *putval,
 
 /* A batch that had to grow could leave a sample out. */
 static bool putval_open(void *state, const struct fd_job *job) {
-  struct batch *batch = &((struct putval *)state)->batch;
+  struct batch *batch = &((struct fd_putval_state *)state)->batch;
   (void)job;
   return array_reserve(&batch->samples, &batch->capacity,
                        CALL_TOTALS_MAX_SERIES, sizeof(*batch->samples)) == 0 ||
@@ -96,7 +96,7 @@ static bool putval_open(void *state, const struct fd_job *job) {
 
 static bool putval_add(void *state, const struct fd_job *job,
                        const struct fd_call *call) {
-  struct putval *putval = state;
+  struct fd_putval_state *putval = state;
   if (call->kind == FD_CALL_DUMP)
     return true;
   if (putval->host[0] == '\0') {
@@ -121,13 +121,13 @@ static bool putval_finish(void *state, const struct fd_job *job) {
 }
 
 static void putval_close(void *state) {
-  struct putval *putval = state;
+  struct fd_putval_state *putval = state;
   key_map_free(&putval->totals);
   batch_free(&putval->batch);
 }
 
 const struct fd_output fd_putval = {
-    .state_size = sizeof(struct putval),
+    .state_size = sizeof(struct fd_putval_state),
     .is_wanted = putval_wanted,
     .open = putval_open,
     .add = putval_add,

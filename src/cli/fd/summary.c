@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* The state is a map from this to struct kind_totals. */
-struct row_key {
+struct summary_key {
   char process[TASK_NAME_SIZE];
   int pid; /* 0 without --by-pid */
   int kind;
@@ -24,8 +24,8 @@ static bool summary_add(void *state, const struct fd_job *job,
                         const struct fd_call *call) {
   if (call->kind == FD_CALL_DUMP)
     return true;
-  struct row_key key = {.pid = job->options.by_pid ? call->pid : 0,
-                        .kind = (int)call->kind};
+  struct summary_key key = {.pid = job->options.by_pid ? call->pid : 0,
+                            .kind = (int)call->kind};
   text_copy(key.process, sizeof(key.process), call->process_name);
   struct kind_totals *totals =
       key_map_obtain(state, &key, sizeof(key), sizeof(*totals));
@@ -37,14 +37,14 @@ static bool summary_add(void *state, const struct fd_job *job,
 }
 
 static int compare_keys(const void *left, const void *right) {
-  const struct row_key *a = left, *b = right;
+  const struct summary_key *a = left, *b = right;
   int order = strcmp(a->process, b->process);
   if (order == 0)
     order = (a->pid > b->pid) - (a->pid < b->pid);
   return order != 0 ? order : a->kind - b->kind;
 }
 
-static void print_row(struct row_key key, const struct kind_totals *totals,
+static void print_row(struct summary_key key, const struct kind_totals *totals,
                       bool by_pid) {
   name_make_printable(key.process);
   printf("%-15s ", key.process);
@@ -66,7 +66,7 @@ static void print_row(struct row_key key, const struct kind_totals *totals,
 }
 
 static bool summary_finish(void *state, const struct fd_job *job) {
-  struct row_key *keys = calloc(key_map_count(state) + 1, sizeof(*keys));
+  struct summary_key *keys = calloc(key_map_count(state) + 1, sizeof(*keys));
   if (keys == NULL)
     return fd_out_of_memory();
   size_t count = 0;

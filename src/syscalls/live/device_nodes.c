@@ -42,35 +42,34 @@ static int add(struct device_nodes *nodes, const char *class, const char *name,
   return status;
 }
 
-struct listing {
+struct node_scan {
   struct device_nodes *nodes;
   char class[PATH_SIZE];
   int status;
 };
 
-static void note(struct listing *listing, int status) {
-  if (listing->status == 0)
-    listing->status = status;
+static void note(struct node_scan *scan, int status) {
+  if (scan->status == 0)
+    scan->status = status;
 }
 
-static int visit(const struct sysfs_entry *entry, void *context) {
-  struct listing *listing = context;
+static int add_if_uverbs(const struct sysfs_entry *entry, void *context) {
+  struct node_scan *scan = context;
   if (text_starts_with(entry->name, "uverbs"))
-    note(listing, add(listing->nodes, listing->class, entry->name, CALL_VERBS));
+    note(scan, add(scan->nodes, scan->class, entry->name, CALL_VERBS));
   return 0;
 }
 
 int device_nodes_read(struct device_nodes *nodes, const char *sysfs_root) {
-  struct listing listing = {.nodes = nodes};
+  struct node_scan scan = {.nodes = nodes};
   nodes->count = 0;
-  text_format(listing.class, PATH_SIZE, "%s/class/misc", sysfs_root);
-  note(&listing, add(nodes, listing.class, "rdma_cm", CALL_CM));
+  text_format(scan.class, PATH_SIZE, "%s/class/misc", sysfs_root);
+  note(&scan, add(nodes, scan.class, "rdma_cm", CALL_CM));
 
-  text_format(listing.class, PATH_SIZE, "%s/class/infiniband_verbs",
-              sysfs_root);
-  int status = sysfs_list(listing.class, visit, &listing);
-  note(&listing, sysfs_is_absent(status) ? 0 : status);
-  return listing.status;
+  text_format(scan.class, PATH_SIZE, "%s/class/infiniband_verbs", sysfs_root);
+  int status = sysfs_list(scan.class, add_if_uverbs, &scan);
+  note(&scan, sysfs_is_absent(status) ? 0 : status);
+  return scan.status;
 }
 
 bool device_nodes_has(const struct device_nodes *nodes,

@@ -6,7 +6,7 @@
 #include "base/module.h"
 #include "base/retry.h"
 #include "base/thread.h"
-#include "syscalls/live/call_roster.h"
+#include "syscalls/live/call_instances.h"
 #include "syscalls/live/device_nodes.h"
 
 #include <errno.h>
@@ -29,16 +29,16 @@ struct live_calls {
   pthread_t thread;
   int stop_fd; /* wakes the thread */
   atomic_bool stopping;
-  atomic_bool counting; /* set once the roster may be reported */
+  atomic_bool counting; /* set once the instances may be reported */
 
   /* The rest is the thread's. */
-  const struct probe_module *bpf;
-  struct probe *probe;
-  struct probe_memory memory;
-  struct call_roster *roster;
+  const struct tracer_module *bpf;
+  struct tracer *tracer;
+  struct tracer_memory memory;
+  struct call_instances *instances;
   struct device_nodes known, found;
   bool users_found; /* for the devices in `known` */
-  struct retry devices_retry, census_retry;
+  struct retry devices_retry, scan_retry;
 };
 
 static void log_off(const char *cause) {
@@ -58,7 +58,7 @@ static int remove_old_devices(struct live_calls *live) {
   for (size_t i = known->count; i-- > 0;) {
     if (device_nodes_has(&live->found, known->items[i]))
       continue;
-    int status = live->bpf->set_device(live->probe, known->items[i].number,
+    int status = live->bpf->set_device(live->tracer, known->items[i].number,
                                        CALL_UNCOUNTED);
     if (status != 0)
       return status;
@@ -76,7 +76,7 @@ static int add_new_devices(struct live_calls *live) {
     int status = array_reserve(&known->items, &known->capacity,
                                known->count + 1, sizeof(node));
     if (status == 0)
-      status = live->bpf->set_device(live->probe, node.number, node.kind);
+      status = live->bpf->set_device(live->tracer, node.number, node.kind);
     if (status != 0)
       return status;
     known->items[known->count++] = node;
@@ -94,52 +94,52 @@ static int update_devices(struct live_calls *live) {
   return status != 0 ? status : added;
 }
 
-static int take_census(struct live_calls *live) {
-  int status = live->users_found ? 0 : live->bpf->find_users(live->probe);
+static int scan_processes(struct live_calls *live) {
+  int status = live->users_found ? 0 : live->bpf->find_users(live->tracer);
   live->users_found = status == 0;
   if (status == 0)
-    status = live->bpf->list(live->probe);
+    status = live->bpf->list(live->tracer);
   if (status == 0)
-    call_roster_end_census(live->roster);
+    call_instances_end_scan(live->instances);
   return status;
 }
 
-static void survey(struct live_calls *live) {
+static void scan(struct live_calls *live) {
   note_result(&live->devices_retry, "read the numbers of the RDMA devices",
               update_devices(live));
-  note_result(&live->census_retry, "list the processes", take_census(live));
+  note_result(&live->scan_retry, "list the processes", scan_processes(live));
 }
 
 static void serve(struct live_calls *live) {
   struct pollfd waits[] = {
       {.fd = live->stop_fd, .events = POLLIN},
-      {.fd = live->bpf->doorbell(live->probe), .events = POLLIN}};
-  uint64_t next_survey = 0;
+      {.fd = live->bpf->event_fd(live->tracer), .events = POLLIN}};
+  uint64_t next_scan = 0;
   while (!live->stopping) {
-    if (clock_now() >= next_survey) {
-      survey(live);
+    if (clock_now() >= next_scan) {
+      scan(live);
       live->counting = true;
-      next_survey = clock_now() + live->period;
+      next_scan = clock_now() + live->period;
     }
-    live->bpf->receive(live->probe);
+    live->bpf->receive(live->tracer);
 
     uint64_t now = clock_now();
-    struct timespec timeout = clock_timespec(MAX_OF(next_survey, now) - now);
+    struct timespec timeout = clock_timespec(MAX_OF(next_scan, now) - now);
     if (ppoll(waits, COUNT_OF(waits), &timeout, NULL) < 0)
       clock_sleep_until(now + MIN_PERIOD);
   }
 }
 
-static void on_name(void *context, const union probe_name *name) {
+static void on_name(void *context, const union tracer_name *name) {
   struct live_calls *live = context;
-  call_roster_see(live->roster, name);
+  call_instances_see(live->instances, name);
 }
 
 static void *run(void *argument) {
   struct live_calls *live = argument;
   const struct live_calls_options *options = live->options;
-  struct probe_request request = {
-      .slots = options->limit + 1,
+  struct tracer_request request = {
+      .indices = options->limit + 1,
       .rdma_users_only = patterns_empty(&options->processes),
       .keep = descriptor_keep,
       .release = descriptor_release,
@@ -147,22 +147,23 @@ static void *run(void *argument) {
       .context = live,
   };
   char error[ERROR_SIZE];
-  live->probe = live->bpf->open(&request, &live->memory, error, sizeof(error));
-  if (live->probe == NULL) {
+  live->tracer = live->bpf->open(&request, &live->memory, error, sizeof(error));
+  if (live->tracer == NULL) {
     log_off(error);
     return NULL;
   }
 
-  live->roster = call_roster_create(live->bpf, live->probe, &live->memory,
-                                    &options->processes, options->limit);
-  if (live->roster != NULL)
+  live->instances =
+      call_instances_create(live->bpf, live->tracer, &live->memory,
+                            &options->processes, options->limit);
+  if (live->instances != NULL)
     serve(live);
   else
     log_off(error_text(ENOMEM));
 
   /* Detaching can wait for the kernel, so it is done here too. */
-  call_roster_destroy(live->roster);
-  live->bpf->close(live->probe);
+  call_instances_destroy(live->instances);
+  live->bpf->close(live->tracer);
   device_nodes_free(&live->known);
   device_nodes_free(&live->found);
   return NULL;
@@ -217,7 +218,7 @@ void live_calls_collect(struct live_calls *live, struct batch *batch) {
     return;
   uint64_t batch_time = batch->time;
   batch->time = clock_now();
-  call_roster_report(live->roster, batch);
+  call_instances_report(live->instances, batch);
   batch->time = batch_time;
 }
 

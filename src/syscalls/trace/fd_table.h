@@ -3,7 +3,7 @@
 #ifndef SYSCALLS_TRACE_FD_TABLE_H
 #define SYSCALLS_TRACE_FD_TABLE_H
 
-#include "syscalls/trace/key_map.h"
+#include "syscalls/key_map.h"
 
 #include <stdbool.h>
 #include <stdint.h>

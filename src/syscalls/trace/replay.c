@@ -7,7 +7,7 @@
 
 /* A thread is added only when it makes a call: one that has ended is still
  * switched to and from. */
-struct cpu {
+struct traced_cpu {
   int tid; /* 0 while idle or unknown */
   char name[TASK_NAME_SIZE];
 };
@@ -21,8 +21,8 @@ static int id_of(const struct trace_event *event, enum trace_field field) {
   return (int)trace_event_get(event, field, TASK_NO_ID);
 }
 
-static struct cpu *find_cpu(const struct replay *replay,
-                            const struct trace_event *event) {
+static struct traced_cpu *find_cpu(const struct replay *replay,
+                                   const struct trace_event *event) {
   int number = id_of(event, FIELD_CPU);
   return key_map_find(&replay->cpus, &number, sizeof(number));
 }
@@ -33,7 +33,7 @@ static int find_running(struct replay *replay, const struct trace_event *event,
                         struct traced_thread **thread) {
   int tid = id_of(event, FIELD_CONTEXT_TID);
   int pid = id_of(event, FIELD_CONTEXT_PID);
-  const struct cpu *cpu = tid <= 0 ? find_cpu(replay, event) : NULL;
+  const struct traced_cpu *cpu = tid <= 0 ? find_cpu(replay, event) : NULL;
   if (cpu != NULL) {
     tid = cpu->tid;
   } else if (tid <= 0) {
@@ -121,7 +121,7 @@ static int on_switch(struct replay *replay, const struct trace_event *event) {
   int number = id_of(event, FIELD_CPU);
   if (number == TASK_NO_ID)
     return 0;
-  struct cpu *cpu =
+  struct traced_cpu *cpu =
       key_map_obtain(&replay->cpus, &number, sizeof(number), sizeof(*cpu));
   if (cpu == NULL)
     return -ENOMEM;
@@ -159,7 +159,7 @@ static int on_exec(struct replay *replay, const struct trace_event *event) {
     task_table_remove(&replay->tasks, before);
   }
 
-  struct cpu *cpu = find_cpu(replay, event);
+  struct traced_cpu *cpu = find_cpu(replay, event);
   if (cpu != NULL)
     cpu->tid = tid;
   if (event->text != NULL) {
@@ -233,7 +233,7 @@ static void on_loss(struct replay *replay, const struct trace_event *event) {
   counts->lost_events += trace_event_get(event, FIELD_LOST_EVENTS, 0);
   counts->lost_packets += trace_event_get(event, FIELD_LOST_PACKETS, 0);
   replay->last_loss = event->time;
-  struct cpu *cpu = find_cpu(replay, event);
+  struct traced_cpu *cpu = find_cpu(replay, event);
   if (cpu != NULL)
     cpu->tid = 0;
 }

@@ -1,21 +1,21 @@
-/* Times descriptor calls in the kernel. syscalls/probe_maps.h has the plan. */
+/* Times descriptor calls in the kernel. syscalls/tracer_maps.h has the plan. */
 #include <linux/bpf.h>
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
 #include "syscalls/live/module/kernel_types.h"
-#include "syscalls/live/probe_maps.h"
+#include "syscalls/live/tracer_maps.h"
 
 /* Only a program with such a licence may read the kernel's structures. */
 char licence[] SEC("license") = "Dual MIT/GPL";
 
 /* The only read-only data, so the loader can set the section whole. */
-const volatile struct probe_settings settings = {};
+const volatile struct tracer_settings settings = {};
 
 /* A thread's current call. It stays between calls, since a lookup costs far
  * less than an insertion and a deletion. */
-struct call {
+struct timed_call {
   uint64_t start; /* 0 between calls */
   uint64_t messages;
   uint32_t number;
@@ -36,18 +36,18 @@ struct call {
 #define SHARED_ARRAY(name, value_type)                                         \
   MAP(name, BPF_MAP_TYPE_ARRAY, uint32_t, value_type, 1, BPF_F_MMAPABLE)
 
-TABLE(names, union probe_name, uint32_t, PROBE_MAX_NAMES); /* to slots */
-TABLE(users, int, bool, PROBE_MAX_PROCESSES);              /* by process ID */
-TABLE(devices, uint32_t, uint32_t, PROBE_MAX_DEVICES);     /* to kinds */
+TABLE(names, union tracer_name, uint32_t, TRACER_MAX_NAMES); /* to indices */
+TABLE(users, int, bool, TRACER_MAX_PROCESSES);               /* by process ID */
+TABLE(devices, uint32_t, uint32_t, TRACER_MAX_DEVICES);      /* to kinds */
 /* By the task's address, since an exec can change a thread's ID. */
-TABLE(calls, uint64_t, struct call, PROBE_MAX_THREADS);
-SHARED_ARRAY(status, struct probe_status);
-SHARED_ARRAY(sums, struct probe_sums);
-SHARED_ARRAY(buckets, struct probe_buckets);
+TABLE(calls, uint64_t, struct timed_call, TRACER_MAX_THREADS);
+SHARED_ARRAY(status, struct tracer_status);
+SHARED_ARRAY(sums, struct tracer_sums);
+SHARED_ARRAY(buckets, struct tracer_buckets);
 
 struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
-  __uint(max_entries, PROBE_MAX_NAMES * 32);
+  __uint(max_entries, TRACER_MAX_NAMES * 32);
 } announcements SEC(".maps");
 
 /* Every process on the host pays for each lookup in a table, so these spare the
@@ -65,13 +65,13 @@ static __always_inline uint64_t hash_of(uint64_t key) {
   return scramble(key) >> (64 - FILTER_BITS);
 }
 
-static __always_inline struct probe_status *get_status(void) {
+static __always_inline struct tracer_status *get_status(void) {
   uint32_t first = 0;
   return bpf_map_lookup_elem(&status, &first);
 }
 
-static __always_inline void count_overflow(enum probe_overflow table) {
-  struct probe_status *shared = get_status();
+static __always_inline void count_overflow(enum tracer_overflow table) {
+  struct tracer_status *shared = get_status();
   if (shared != NULL)
     __sync_fetch_and_add(&shared->overflows[table], 1);
 }
@@ -84,7 +84,7 @@ static __always_inline uint64_t before_zero(uint64_t word) {
 
 /* Before Linux 5.17, the end of a longer name stays behind the terminator. */
 static __always_inline void read_name(struct task_struct *task,
-                                      union probe_name *name) {
+                                      union tracer_name *name) {
   const uint64_t *words = (const uint64_t *)task->group_leader->comm;
   uint64_t first = words[0], second = words[1];
   uint64_t mask = before_zero(first);
@@ -93,40 +93,40 @@ static __always_inline void read_name(struct task_struct *task,
 }
 
 /* Asks user space what to do about a name. */
-static __always_inline uint32_t announce(const union probe_name *name) {
-  uint32_t pending = PROBE_PENDING;
+static __always_inline uint32_t announce(const union tracer_name *name) {
+  uint32_t pending = TRACER_PENDING;
   if (bpf_map_update_elem(&names, name, &pending, BPF_NOEXIST) != 0) {
     if (bpf_map_lookup_elem(&names, name) != NULL)
-      return PROBE_PENDING; /* another CPU was first */
+      return TRACER_PENDING; /* another CPU was first */
   } else if (bpf_ringbuf_output(&announcements, (void *)name, sizeof(*name),
                                 0) == 0) {
-    return PROBE_PENDING;
+    return TRACER_PENDING;
   } else {
     bpf_map_delete_elem(&names, name);
   }
   count_overflow(OVERFLOW_NAMES);
-  return PROBE_IGNORED;
+  return TRACER_IGNORED;
 }
 
-static __always_inline uint32_t slot_of_name(const union probe_name *name) {
+static __always_inline uint32_t index_of_name(const union tracer_name *name) {
   uint64_t half = scramble(name->words[1] + 1);
   uint64_t digest = name->words[0] ^ scramble(half ^ half >> 32);
   uint64_t *ignored = &ignored_names[hash_of(digest)];
   if (*ignored == digest)
-    return PROBE_IGNORED;
+    return TRACER_IGNORED;
 
-  uint32_t *slot = bpf_map_lookup_elem(&names, name);
-  if (slot == NULL)
+  uint32_t *index = bpf_map_lookup_elem(&names, name);
+  if (index == NULL)
     return announce(name);
-  if (*slot == PROBE_IGNORED)
+  if (*index == TRACER_IGNORED)
     *ignored = digest;
-  return *slot;
+  return *index;
 }
 
-static __always_inline uint32_t slot_of(struct task_struct *task) {
-  union probe_name name;
+static __always_inline uint32_t index_of(struct task_struct *task) {
+  union tracer_name name;
   read_name(task, &name);
-  return slot_of_name(&name);
+  return index_of_name(&name);
 }
 
 static __always_inline enum call_kind device_of_file(struct file *file) {
@@ -157,7 +157,7 @@ static __always_inline bool is_user(struct task_struct *task) {
 
 /* The plugin opens the devices too, which does not make collectd a user. */
 static __always_inline bool add_user(struct task_struct *task) {
-  struct probe_status *shared = get_status();
+  struct tracer_status *shared = get_status();
   int pid = task->tgid;
   bool yes = true;
   if (shared == NULL || shared->own_pid == (uint64_t)pid)
@@ -178,7 +178,7 @@ static __always_inline void remove_user(struct task_struct *task) {
 }
 
 static __always_inline struct call_rule rule_of(uint64_t number) {
-  if (number >= PROBE_CALL_NUMBERS)
+  if (number >= TRACER_CALL_NUMBERS)
     return (struct call_rule){.role = ROLE_NONE};
   const volatile struct call_rule *rule = &settings.rules[number];
   return (struct call_rule){rule->kind, rule->role, rule->fd_argument};
@@ -196,10 +196,10 @@ static __always_inline enum call_kind device_of_call(struct task_struct *task,
   return device_of(task, index == 0 ? first : index == 1 ? second : third);
 }
 
-static __always_inline void begin_call(struct call call) {
+static __always_inline void begin_call(struct timed_call call) {
   uint64_t key = bpf_get_current_task();
   int32_t *count = &calls_by_hash[hash_of(key)];
-  struct call *current = bpf_map_lookup_elem(&calls, &key);
+  struct timed_call *current = bpf_map_lookup_elem(&calls, &key);
   call.start = bpf_ktime_get_ns();
   if (current != NULL)
     *current = call;
@@ -225,15 +225,15 @@ int on_entry(void **arguments) {
       (device_of_call(task, regs, rule) == CALL_UNCOUNTED || !add_user(task)))
     return 0;
   /* While the answer is pending the call is timed, in case it is a long one. */
-  if (slot_of(task) == PROBE_IGNORED)
+  if (index_of(task) == TRACER_IGNORED)
     return 0;
 
   uint64_t second = ARGUMENT_1(regs);
   enum call_kind kind =
       call_classify(rule, second, device_of_call(task, regs, rule));
   if (kind != CALL_UNCOUNTED)
-    begin_call(
-        (struct call){.messages = second, .number = number, .kind = kind});
+    begin_call((struct timed_call){
+        .messages = second, .number = number, .kind = kind});
   return 0;
 }
 
@@ -250,19 +250,20 @@ __noinline uint64_t bytes_of_messages(uint64_t messages, uint64_t count) {
   return bytes;
 }
 
-static __always_inline void record(uint32_t slot, const struct call *call,
+static __always_inline void record(uint32_t index,
+                                   const struct timed_call *call,
                                    enum call_role role, int64_t result,
                                    uint64_t duration) {
   uint64_t kind = call->kind;
-  uint32_t sums_index = slot * settings.cpus + bpf_get_smp_processor_id();
-  uint32_t buckets_index = slot * CALL_KINDS + kind;
-  struct probe_sums *own = bpf_map_lookup_elem(&sums, &sums_index);
-  struct probe_buckets *shared = bpf_map_lookup_elem(&buckets, &buckets_index);
+  uint32_t sums_index = index * settings.cpus + bpf_get_smp_processor_id();
+  uint32_t buckets_index = index * CALL_KINDS + kind;
+  struct tracer_sums *own = bpf_map_lookup_elem(&sums, &sums_index);
+  struct tracer_buckets *shared = bpf_map_lookup_elem(&buckets, &buckets_index);
   if (own == NULL || shared == NULL || kind >= CALL_KINDS)
     return;
 
   /* User space takes these at any moment, hence the atomic additions. */
-  struct probe_kind_sums *totals = &own->kinds[kind];
+  struct tracer_kind_sums *totals = &own->kinds[kind];
   __sync_fetch_and_add(&totals->time, duration);
   if (duration > totals->max)
     totals->max = duration;
@@ -274,7 +275,7 @@ static __always_inline void record(uint32_t slot, const struct call *call,
   else if (call_moves_bytes(kind))
     __sync_fetch_and_add(&totals->bytes, result);
 
-  uint64_t bucket = probe_bucket(duration);
+  uint64_t bucket = tracer_bucket(duration);
   barrier_var(bucket); /* keeps the check, which the verifier needs */
   if (bucket < HISTOGRAM_BUCKETS)
     __sync_fetch_and_add(&shared->counts[bucket], 1);
@@ -283,7 +284,7 @@ static __always_inline void record(uint32_t slot, const struct call *call,
 static __always_inline void notice_open(struct task_struct *task, uint32_t fd) {
   if (!IN_32_BIT_CALL(task) && device_of(task, fd) != CALL_UNCOUNTED &&
       add_user(task))
-    slot_of(task);
+    index_of(task);
 }
 
 SEC("tp_btf/sys_exit")
@@ -295,16 +296,16 @@ int on_return(void **arguments) {
   if (rule.role == ROLE_NONE)
     return 0;
   uint64_t key = bpf_get_current_task();
-  struct call *call = calls_by_hash[hash_of(key)] != 0
-                          ? bpf_map_lookup_elem(&calls, &key)
-                          : NULL;
+  struct timed_call *call = calls_by_hash[hash_of(key)] != 0
+                                ? bpf_map_lookup_elem(&calls, &key)
+                                : NULL;
 
   if (call != NULL && call->start != 0) {
     uint64_t duration = bpf_ktime_get_ns() - call->start;
-    uint32_t slot = slot_of(bpf_get_current_task_btf());
+    uint32_t index = index_of(bpf_get_current_task_btf());
     call->start = 0;
-    if (slot < PROBE_PENDING && call->number == number)
-      record(slot, call, rule.role, result, duration);
+    if (index < TRACER_PENDING && call->number == number)
+      record(index, call, rule.role, result, duration);
   } else if (settings.rdma_users_only && rule.role == ROLE_OPEN_PATH &&
              result >= 0) {
     notice_open(bpf_get_current_task_btf(), result);
@@ -328,10 +329,10 @@ int on_thread_end(void **arguments) {
 SEC("tp_btf/task_rename")
 int on_rename(void **arguments) {
   struct task_struct *task = arguments[0];
-  union probe_name name = {};
+  union tracer_name name = {};
   if (task->pid == task->tgid && !(task->flags & PF_KTHREAD) &&
       bpf_probe_read_kernel_str(&name, sizeof(name), arguments[1]) > 0)
-    slot_of_name(&name);
+    index_of_name(&name);
   return 0;
 }
 
@@ -358,7 +359,7 @@ int on_exec(void **arguments) {
 SEC("iter/task")
 int list_names(struct bpf_iter__task *context) {
   struct task_struct *task = context->task;
-  struct probe_status *shared = get_status();
+  struct tracer_status *shared = get_status();
   if (shared != NULL)
     shared->own_pid = bpf_get_current_pid_tgid() >> 32;
   if (task == NULL || task->pid != task->tgid || (task->flags & PF_KTHREAD) ||
@@ -366,7 +367,7 @@ int list_names(struct bpf_iter__task *context) {
       (settings.rdma_users_only && !is_user(task)))
     return 0;
 
-  union probe_name name;
+  union tracer_name name;
   read_name(task, &name);
   bpf_seq_write(context->meta->seq, &name, sizeof(name));
   return 0;

@@ -13,57 +13,59 @@ enum {
   TO_ARGUMENTS,
 };
 
-struct member {
+struct wanted_member {
   const char *name; /* NULL ends a list */
   unsigned target;
 };
 
-static const struct member packet_members[] = {{"cpu_id", FIELD_CPU}, {0}};
+static const struct wanted_member packet_members[] = {{"cpu_id", FIELD_CPU},
+                                                      {0}};
 
-static const struct member context_members[] = {
+static const struct wanted_member context_members[] = {
     {"tid", FIELD_CONTEXT_TID},    {"pid", FIELD_CONTEXT_PID},
     {"vtid", FIELD_CONTEXT_VTID},  {"vpid", FIELD_CONTEXT_VPID},
     {"procname", TO_CONTEXT_NAME}, {0}};
 
 /* LTTng names arguments as the kernel's source does, call by call. */
-static const struct member entry_members[] = {{"fd", FIELD_FD},
-                                              {"fildes", FIELD_FD},
-                                              {"oldfd", FIELD_FD},
-                                              {"fd_out", FIELD_FD},
-                                              {"fdout", FIELD_FD},
-                                              {"out_fd", FIELD_FD},
-                                              {"fd_in", FIELD_SOURCE_FD},
-                                              {"fdin", FIELD_SOURCE_FD},
-                                              {"in_fd", FIELD_SOURCE_FD},
-                                              {"dfd", FIELD_FOLDER_FD},
-                                              {"max_fd", FIELD_LAST_FD},
-                                              {"flags", FIELD_FLAGS},
-                                              {"clone_flags", FIELD_FLAGS},
-                                              {"unshare_flags", FIELD_FLAGS},
-                                              {"type", FIELD_FLAGS},
-                                              {"cmd", FIELD_COMMAND},
-                                              {"arg", FIELD_ARGUMENT},
-                                              {"family", FIELD_FAMILY},
-                                              {"filename", TO_TEXT},
-                                              {"pathname", TO_TEXT},
-                                              {0}};
+static const struct wanted_member entry_members[] = {
+    {"fd", FIELD_FD},
+    {"fildes", FIELD_FD},
+    {"oldfd", FIELD_FD},
+    {"fd_out", FIELD_FD},
+    {"fdout", FIELD_FD},
+    {"out_fd", FIELD_FD},
+    {"fd_in", FIELD_SOURCE_FD},
+    {"fdin", FIELD_SOURCE_FD},
+    {"in_fd", FIELD_SOURCE_FD},
+    {"dfd", FIELD_FOLDER_FD},
+    {"max_fd", FIELD_LAST_FD},
+    {"flags", FIELD_FLAGS},
+    {"clone_flags", FIELD_FLAGS},
+    {"unshare_flags", FIELD_FLAGS},
+    {"type", FIELD_FLAGS},
+    {"cmd", FIELD_COMMAND},
+    {"arg", FIELD_ARGUMENT},
+    {"family", FIELD_FAMILY},
+    {"filename", TO_TEXT},
+    {"pathname", TO_TEXT},
+    {0}};
 
-static const struct member return_members[] = {
+static const struct wanted_member return_members[] = {
     {"ret", FIELD_RESULT}, {"family", FIELD_FAMILY}, {"fildes", TO_PAIR},
     {"socket", TO_PAIR},   {"usockvec", TO_PAIR},    {0}};
 
-static const struct member unknown_members[] = {
+static const struct wanted_member unknown_members[] = {
     {"id", TO_CALL_NUMBER}, {"ret", FIELD_RESULT}, {"args", TO_ARGUMENTS}, {0}};
 
-static const struct member switch_members[] = {
+static const struct wanted_member switch_members[] = {
     {"next_tid", FIELD_TID}, {"next_comm", TO_TEXT}, {0}};
 
-static const struct member fork_members[] = {
+static const struct wanted_member fork_members[] = {
     {"child_tid", FIELD_TID},       {"child_pid", FIELD_PID},
     {"parent_tid", FIELD_FROM_TID}, {"parent_pid", FIELD_FROM_PID},
     {"child_comm", TO_TEXT},        {0}};
 
-static const struct member task_members[] = {
+static const struct wanted_member task_members[] = {
     {"tid", FIELD_TID},
     {"pid", FIELD_PID},
     {"old_tid", FIELD_FROM_TID},
@@ -78,7 +80,7 @@ static const struct {
   const char *name;
   bool is_prefix; /* of a call's name */
   enum trace_event_type type;
-  const struct member *members;
+  const struct wanted_member *members;
 } event_names[] = {
     {"syscall_entry_", true, TRACE_ENTRY, entry_members},
     {"syscall_exit_", true, TRACE_RETURN, return_members},
@@ -118,19 +120,19 @@ enum shape {
 };
 
 /* What to take from one structure. */
-struct picks {
+struct member_list {
   unsigned count;
-  struct pick {
+  struct found_member {
     uint64_t index;
     unsigned target;
     enum shape shape;
   } items[8];
 };
 
-struct plan {
+struct event_layout {
   enum trace_event_type type;
   const struct call_type *call;
-  struct picks packet, context, payload;
+  struct member_list packet, context, payload;
 };
 
 static enum shape shape_of(const bt_field_class *class) {
@@ -157,8 +159,8 @@ static bool fits(unsigned target, enum shape shape) {
   return is_number(shape);
 }
 
-static void choose(struct picks *picks, const bt_field_class *structure,
-                   const struct member *wanted) {
+static void choose(struct member_list *found, const bt_field_class *structure,
+                   const struct wanted_member *wanted) {
   uint64_t count = structure != NULL
                        ? bt_field_class_structure_get_member_count(structure)
                        : 0;
@@ -168,15 +170,17 @@ static void choose(struct picks *picks, const bt_field_class *structure,
     const char *name = bt_field_class_structure_member_get_name(member);
     enum shape shape = shape_of(
         bt_field_class_structure_member_borrow_field_class_const(member));
-    for (const struct member *row = wanted; row->name != NULL; row++)
+    for (const struct wanted_member *row = wanted; row->name != NULL; row++)
       if (strcmp(row->name, name) == 0 && fits(row->target, shape) &&
-          picks->count < COUNT_OF(picks->items))
-        picks->items[picks->count++] = (struct pick){i, row->target, shape};
+          found->count < COUNT_OF(found->items))
+        found->items[found->count++] =
+            (struct found_member){i, row->target, shape};
   }
 }
 
 /* Returns the members to take from the payload, or NULL for none. */
-static const struct member *identify(struct plan *plan, const char *name) {
+static const struct wanted_member *identify(struct event_layout *layout,
+                                            const char *name) {
   bool is_32_bit = text_starts_with(name, "compat_");
   if (is_32_bit)
     name += strlen("compat_");
@@ -187,31 +191,34 @@ static const struct member *identify(struct plan *plan, const char *name) {
     const char *call = name + strlen(event_names[i].name);
     if (*call != '\0' && !event_names[i].is_prefix)
       continue;
-    plan->type = event_names[i].type;
-    plan->call = call_type_named(call);
+    layout->type = event_names[i].type;
+    layout->call = call_type_named(call);
     if (strcmp(call, "unknown") == 0 && !is_32_bit)
       return unknown_members;
-    return plan->call != NULL || *call == '\0' ? event_names[i].members : NULL;
+    return layout->call != NULL || *call == '\0' ? event_names[i].members
+                                                 : NULL;
   }
   return NULL;
 }
 
-static void make_plan(struct plan *plan, const bt_event_class *class) {
+static void find_layout(struct event_layout *layout,
+                        const bt_event_class *class) {
   const char *name = bt_event_class_get_name(class);
-  const struct member *members = identify(plan, name != NULL ? name : "");
-  if (plan->type == TRACE_OTHER)
+  const struct wanted_member *members =
+      identify(layout, name != NULL ? name : "");
+  if (layout->type == TRACE_OTHER)
     return;
 
   const bt_stream_class *stream =
       bt_event_class_borrow_stream_class_const(class);
-  choose(&plan->packet,
+  choose(&layout->packet,
          bt_stream_class_borrow_packet_context_field_class_const(stream),
          packet_members);
-  choose(&plan->context,
+  choose(&layout->context,
          bt_stream_class_borrow_event_common_context_field_class_const(stream),
          context_members);
   if (members != NULL)
-    choose(&plan->payload,
+    choose(&layout->payload,
            bt_event_class_borrow_payload_field_class_const(class), members);
 }
 
@@ -243,15 +250,15 @@ static void take_numbered_call(int64_t number, const bt_field *arguments,
   }
 }
 
-static void take(const struct picks *picks, const bt_field *structure,
+static void take(const struct member_list *found, const bt_field *structure,
                  struct trace_event *result) {
   int64_t call_number = CALL_NO_NUMBER;
-  for (unsigned i = 0; i < picks->count; i++) {
-    const struct pick *pick = &picks->items[i];
+  for (unsigned i = 0; i < found->count; i++) {
+    const struct found_member *item = &found->items[i];
     const bt_field *field =
         bt_field_structure_borrow_member_field_by_index_const(structure,
-                                                              pick->index);
-    switch (pick->target) {
+                                                              item->index);
+    switch (item->target) {
     case TO_TEXT:
       result->text = bt_field_string_get_value(field);
       break;
@@ -263,13 +270,13 @@ static void take(const struct picks *picks, const bt_field *structure,
       take_element(field, 1, FIELD_LAST_FD, result);
       break;
     case TO_CALL_NUMBER:
-      call_number = number_of(field, pick->shape);
+      call_number = number_of(field, item->shape);
       break;
     case TO_ARGUMENTS:
       take_numbered_call(call_number, field, result);
       break;
     default:
-      trace_event_set(result, pick->target, number_of(field, pick->shape));
+      trace_event_set(result, item->target, number_of(field, item->shape));
     }
   }
 }
@@ -278,35 +285,37 @@ bool decoder_decode(struct decoder *decoder, const bt_event *event,
                     struct trace_event *result) {
   const bt_event_class *class = bt_event_borrow_class_const(event);
   uintptr_t key = (uintptr_t) class;
-  struct plan *plan = key_map_find(&decoder->plans, &key, sizeof(key));
-  if (plan == NULL) {
-    plan = key_map_obtain(&decoder->plans, &key, sizeof(key), sizeof(*plan));
-    if (plan == NULL)
+  struct event_layout *layout =
+      key_map_find(&decoder->layouts, &key, sizeof(key));
+  if (layout == NULL) {
+    layout =
+        key_map_obtain(&decoder->layouts, &key, sizeof(key), sizeof(*layout));
+    if (layout == NULL)
       return false;
-    make_plan(plan, class);
+    find_layout(layout, class);
   }
 
-  result->type = plan->type;
-  result->call = plan->call;
+  result->type = layout->type;
+  result->call = layout->call;
   result->context_name = result->text = NULL;
   result->present = 0;
-  if (plan->packet.count > 0)
-    take(&plan->packet,
+  if (layout->packet.count > 0)
+    take(&layout->packet,
          bt_packet_borrow_context_field_const(
              bt_event_borrow_packet_const(event)),
          result);
-  take(&plan->context, bt_event_borrow_common_context_field_const(event),
+  take(&layout->context, bt_event_borrow_common_context_field_const(event),
        result);
-  take(&plan->payload, bt_event_borrow_payload_field_const(event), result);
+  take(&layout->payload, bt_event_borrow_payload_field_const(event), result);
   return true;
 }
 
 void decoder_add_cpu(const bt_packet *packet, struct trace_event *result) {
   const bt_field *context = bt_packet_borrow_context_field_const(packet);
-  struct picks picks = {0};
+  struct member_list found = {0};
   if (context != NULL)
-    choose(&picks, bt_field_borrow_class_const(context), packet_members);
-  take(&picks, context, result);
+    choose(&found, bt_field_borrow_class_const(context), packet_members);
+  take(&found, context, result);
 }
 
-void decoder_free(struct decoder *decoder) { key_map_free(&decoder->plans); }
+void decoder_free(struct decoder *decoder) { key_map_free(&decoder->layouts); }

@@ -3,14 +3,14 @@
 #ifndef SYSCALLS_TRACE_MODULE_DECODER_H
 #define SYSCALLS_TRACE_MODULE_DECODER_H
 
-#include "syscalls/trace/key_map.h"
+#include "syscalls/key_map.h"
 #include "syscalls/trace/trace_event.h"
 
 #include <babeltrace2/babeltrace.h>
 
 /* All zero is a new decoder. It serves one trace. */
 struct decoder {
-  struct key_map plans; /* by class of event */
+  struct key_map layouts; /* by class of event */
 };
 
 /* Sets all of `result` but the time. Returns false if there is no memory. */

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Every member is a reference of ours, or NULL. */
-struct graph {
+struct trace_graph {
   const bt_plugin *ctf, *utils;
   bt_value *parameters;
   bt_graph *graph;
@@ -20,7 +20,7 @@ static const bt_plugin *find_plugin(const char *name) {
 }
 
 /* Returns the class of the CTF reader, or NULL. */
-static const bt_component_class_source *prepare(struct graph *graph,
+static const bt_component_class_source *prepare(struct trace_graph *graph,
                                                 const char *folder) {
   bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
   bt_value *inputs;
@@ -35,7 +35,7 @@ static const bt_component_class_source *prepare(struct graph *graph,
                                                                "fs");
 }
 
-static void release(struct graph *graph) {
+static void release(struct trace_graph *graph) {
   bt_current_thread_clear_error();
   bt_graph_put_ref(graph->graph);
   bt_value_put_ref(graph->parameters);
@@ -45,7 +45,7 @@ static void release(struct graph *graph) {
 
 static bt_graph_simple_sink_component_consume_func_status
 consume(bt_message_iterator *iterator, void *context) {
-  struct messages *messages = context;
+  struct trace_messages *messages = context;
   bt_message_array_const batch;
   uint64_t count;
   bt_message_iterator_next_status status =
@@ -85,7 +85,8 @@ static bool connect_all(bt_graph *graph, const bt_component_source *source,
 }
 
 /* Returns NULL, or what went wrong. */
-static const char *run(struct graph *graph, struct messages *messages) {
+static const char *run(struct trace_graph *graph,
+                       struct trace_messages *messages) {
   const bt_component_class_source *reader_class =
       prepare(graph, messages->request->folder);
   const bt_component_class_filter *muxer_class = NULL;
@@ -126,8 +127,8 @@ static void describe(const char *failure, char *text, size_t size) {
 
 static enum trace_status graph_read(const struct trace_request *request,
                                     char *error, size_t error_size) {
-  struct graph graph = {0};
-  struct messages messages = {.request = request};
+  struct trace_graph graph = {0};
+  struct trace_messages messages = {.request = request};
   const char *failure = run(&graph, &messages);
   if (failure != NULL)
     describe(failure, error, error_size);
@@ -169,7 +170,7 @@ static bool span_of_streams(const bt_value *traces, uint64_t *begin,
 }
 
 static bool graph_span(const char *folder, uint64_t *begin, uint64_t *end) {
-  struct graph graph = {0};
+  struct trace_graph graph = {0};
   const bt_component_class_source *class = prepare(&graph, folder);
   bt_query_executor *query =
       class != NULL

@@ -5,21 +5,23 @@
 #define NO_MEMORY "there is not enough memory"
 
 /* babeltrace tells of a loss before the packet whose count reveals it. */
-struct loss {
+struct stream_loss {
   int64_t events, packets;
 };
 
-static void fail(struct messages *messages, const char *cause) {
+static void fail(struct trace_messages *messages, const char *cause) {
   messages->status = TRACE_FAILED;
   messages->failure = cause;
 }
 
-static void pass(struct messages *messages, const struct trace_event *event) {
+static void pass(struct trace_messages *messages,
+                 const struct trace_event *event) {
   if (!messages->request->on_event(messages->request->context, event))
     messages->status = TRACE_STOPPED;
 }
 
-static void begin_stream(struct messages *messages, const bt_stream *stream) {
+static void begin_stream(struct trace_messages *messages,
+                         const bt_stream *stream) {
   if (bt_stream_class_borrow_default_clock_class_const(
           bt_stream_borrow_class_const(stream)) == NULL)
     fail(messages, "its events have no times");
@@ -31,7 +33,8 @@ static void begin_stream(struct messages *messages, const bt_stream *stream) {
               bt_value_string_get(host));
 }
 
-static void handle_event(struct messages *messages, const bt_message *message) {
+static void handle_event(struct trace_messages *messages,
+                         const bt_message *message) {
   struct trace_event event;
   int64_t time;
   if (bt_clock_snapshot_get_ns_from_origin(
@@ -49,10 +52,10 @@ static void handle_event(struct messages *messages, const bt_message *message) {
   }
 }
 
-static void add_loss(struct messages *messages, const bt_stream *stream,
+static void add_loss(struct trace_messages *messages, const bt_stream *stream,
                      uint64_t events, uint64_t packets) {
   uintptr_t key = (uintptr_t)stream;
-  struct loss *loss =
+  struct stream_loss *loss =
       key_map_obtain(&messages->losses, &key, sizeof(key), sizeof(*loss));
   if (loss == NULL) {
     fail(messages, NO_MEMORY);
@@ -62,10 +65,10 @@ static void add_loss(struct messages *messages, const bt_stream *stream,
   loss->packets += (int64_t)MIN_OF(packets, UINT32_MAX);
 }
 
-static void mark_loss(struct messages *messages, const bt_packet *packet,
+static void mark_loss(struct trace_messages *messages, const bt_packet *packet,
                       bool is_end) {
   uintptr_t key = (uintptr_t)bt_packet_borrow_stream_const(packet);
-  struct loss *loss = key_map_find(&messages->losses, &key, sizeof(key));
+  struct stream_loss *loss = key_map_find(&messages->losses, &key, sizeof(key));
   if (loss == NULL)
     return;
 
@@ -73,13 +76,14 @@ static void mark_loss(struct messages *messages, const bt_packet *packet,
   decoder_add_cpu(packet, &event);
   trace_event_set(&event, FIELD_LOST_EVENTS, loss->events);
   trace_event_set(&event, FIELD_LOST_PACKETS, loss->packets);
-  *loss = (struct loss){0};
+  *loss = (struct stream_loss){0};
   if (is_end)
     key_map_remove(&messages->losses, loss);
   pass(messages, &event);
 }
 
-void messages_handle(struct messages *messages, const bt_message *message) {
+void messages_handle(struct trace_messages *messages,
+                     const bt_message *message) {
   if (messages->status != TRACE_READ)
     return;
 
@@ -119,7 +123,7 @@ void messages_handle(struct messages *messages, const bt_message *message) {
   }
 }
 
-void messages_free(struct messages *messages) {
+void messages_free(struct trace_messages *messages) {
   decoder_free(&messages->decoder);
   key_map_free(&messages->losses);
 }

@@ -5,7 +5,7 @@
 #include "syscalls/trace/module/decoder.h"
 
 /* All zero but for the request. */
-struct messages {
+struct trace_messages {
   const struct trace_request *request;
   struct decoder decoder;
   struct key_map losses; /* by stream, until the packet with the loss ends */
@@ -15,8 +15,9 @@ struct messages {
 };
 
 /* Does nothing once the status is other than TRACE_READ. */
-void messages_handle(struct messages *messages, const bt_message *message);
+void messages_handle(struct trace_messages *messages,
+                     const bt_message *message);
 
-void messages_free(struct messages *messages);
+void messages_free(struct trace_messages *messages);
 
 #endif

@@ -1,4 +1,4 @@
-#include "syscalls/trace/key_map.h"
+#include "syscalls/key_map.h"
 
 #define HASH_NONFATAL_OOM 1
 #define HASH_FUNCTION HASH_FNV /* keys are a few bytes long */

@@ -1,7 +1,7 @@
 /* A hash table that owns its values and keeps them in the order of insertion.
  * A value stays at its address until it is removed. Not thread-safe. */
-#ifndef SYSCALLS_TRACE_KEY_MAP_H
-#define SYSCALLS_TRACE_KEY_MAP_H
+#ifndef SYSCALLS_KEY_MAP_H
+#define SYSCALLS_KEY_MAP_H
 
 #include <stddef.h>
 

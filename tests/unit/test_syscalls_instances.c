@@ -1,8 +1,8 @@
-/* The roster and the drain, against a kernel that the test plays. */
+/* The instances and the drain, against a kernel that the test plays. */
 #include "unit.h"
 
 #include "base/util.h"
-#include "syscalls/live/call_roster.h"
+#include "syscalls/live/call_instances.h"
 
 #include <errno.h>
 #include <math.h>
@@ -11,75 +11,77 @@
 
 #define LIMIT 2
 #define CPUS 3
-#define FORGOTTEN (PROBE_PENDING - 1)
+#define FORGOTTEN (TRACER_PENDING - 1)
 
 static struct world {
-  uint32_t slots[256]; /* the kernel's table, by a name's first letter */
+  uint32_t indices[256]; /* the kernel's table, by a name's first letter */
   int assign_status;
-  struct probe_status status;
-  struct probe_sums sums[(LIMIT + 1) * CPUS];
-  struct probe_buckets buckets[(LIMIT + 1) * CALL_KINDS];
-  struct probe_memory memory;
+  struct tracer_status status;
+  struct tracer_sums sums[(LIMIT + 1) * CPUS];
+  struct tracer_buckets buckets[(LIMIT + 1) * CALL_KINDS];
+  struct tracer_memory memory;
   struct patterns patterns;
-  struct call_roster *roster;
+  struct call_instances *instances;
   struct batch batch;
 } world;
 
-static int assign(struct probe *probe, const union probe_name *name,
-                  uint32_t slot) {
-  (void)probe;
+static int assign(struct tracer *tracer, const union tracer_name *name,
+                  uint32_t index) {
+  (void)tracer;
   if (world.assign_status == 0)
-    world.slots[(uint8_t)name->text[0]] = slot;
+    world.indices[(uint8_t)name->text[0]] = index;
   return world.assign_status;
 }
 
-static void forget(struct probe *probe, const union probe_name *name) {
-  (void)probe;
-  world.slots[(uint8_t)name->text[0]] = FORGOTTEN;
+static void forget(struct tracer *tracer, const union tracer_name *name) {
+  (void)tracer;
+  world.indices[(uint8_t)name->text[0]] = FORGOTTEN;
 }
 
 static int set_up(void **state) {
-  static const struct probe_module module = {.assign = assign,
-                                             .forget = forget};
+  static const struct tracer_module module = {.assign = assign,
+                                              .forget = forget};
   char error[80];
   (void)state;
   memset(&world, 0, sizeof(world));
-  for (size_t i = 0; i < COUNT_OF(world.slots); i++)
-    world.slots[i] = FORGOTTEN;
+  for (size_t i = 0; i < COUNT_OF(world.indices); i++)
+    world.indices[i] = FORGOTTEN;
   world.memory =
-      (struct probe_memory){CPUS, &world.status, world.sums, world.buckets};
-  world.roster =
-      call_roster_create(&module, NULL, &world.memory, &world.patterns, LIMIT);
+      (struct tracer_memory){CPUS, &world.status, world.sums, world.buckets};
+  world.instances = call_instances_create(&module, NULL, &world.memory,
+                                          &world.patterns, LIMIT);
   return patterns_add(&world.patterns, "/[a-f]/", error, sizeof(error));
 }
 
 static int tear_down(void **state) {
   (void)state;
-  call_roster_destroy(world.roster);
+  call_instances_destroy(world.instances);
   patterns_free(&world.patterns);
   batch_free(&world.batch);
   return 0;
 }
 
-/* A census that finds a process for each letter, and then a report. */
+/* A scan that finds a process for each letter, and then a report. */
 static void rounds(unsigned count, const char *letters) {
   for (; count > 0; count--) {
     for (const char *letter = letters; *letter != '\0'; letter++)
-      call_roster_see(world.roster, &(union probe_name){.text = {*letter}});
-    call_roster_end_census(world.roster);
+      call_instances_see(world.instances,
+                         &(union tracer_name){.text = {*letter}});
+    call_instances_end_scan(world.instances);
     batch_clear(&world.batch);
-    call_roster_report(world.roster, &world.batch);
+    call_instances_report(world.instances, &world.batch);
   }
 }
 
 static void add_read(char letter, unsigned cpu, uint64_t duration) {
-  uint32_t slot = world.slots[(uint8_t)letter];
-  assert_in_range(slot, 0, LIMIT);
-  struct probe_kind_sums *sums =
-      &world.sums[slot * CPUS + cpu].kinds[CALL_READ];
+  uint32_t index = world.indices[(uint8_t)letter];
+  assert_in_range(index, 0, LIMIT);
+  struct tracer_kind_sums *sums =
+      &world.sums[index * CPUS + cpu].kinds[CALL_READ];
   sums->time += duration;
   sums->max = MAX_OF(sums->max, duration);
-  world.buckets[slot * CALL_KINDS + CALL_READ].counts[probe_bucket(duration)]++;
+  world.buckets[index * CALL_KINDS + CALL_READ]
+      .counts[tracer_bucket(duration)]++;
 }
 
 /* -1 for a series that the last round did not have. */
@@ -97,8 +99,8 @@ static double value(const char *instance, const char *name) {
 #define assert_reads(instance, count)                                          \
   assert_int_equal((long)value(instance, "read_calls"), count)
 
-TEST(a_name_keeps_its_slot_while_it_lives) {
-  rounds(3 * ROSTER_GRACE, "abcdz");
+TEST(a_name_keeps_its_index_while_it_lives) {
+  rounds(3 * CALL_INSTANCES_GRACE, "abcdz");
   add_read('a', 0, 1);
   add_read('c', 1, 1);
   add_read('d', 2, 1);
@@ -108,27 +110,27 @@ TEST(a_name_keeps_its_slot_while_it_lives) {
   assert_reads("syscalls-c", -1);
   assert_reads("syscalls_other", 2);
   assert_true(value("plugin", "syscalls_other_names") == 2);
-  assert_int_equal(world.slots['z'], PROBE_IGNORED);
+  assert_int_equal(world.indices['z'], TRACER_IGNORED);
 }
 
-TEST(a_program_that_no_census_finds_has_an_unbroken_series) {
+TEST(a_program_that_no_scan_finds_has_an_unbroken_series) {
   rounds(1, "a");
   for (int i = 0; i < 5; i++) {
     add_read('a', 0, 1);
-    rounds(ROSTER_GRACE - 1, "");
+    rounds(CALL_INSTANCES_GRACE - 1, "");
   }
   assert_reads("syscalls-a", 5);
 }
 
 TEST(names_that_have_gone_are_forgotten) {
   rounds(1, "abcz");
-  rounds(ROSTER_GRACE + 1, "");
+  rounds(CALL_INSTANCES_GRACE + 1, "");
   assert_reads("syscalls-a", -1);
   for (const char *letter = "abcz"; *letter != '\0'; letter++)
-    assert_int_equal(world.slots[(uint8_t)*letter], FORGOTTEN);
+    assert_int_equal(world.indices[(uint8_t)*letter], FORGOTTEN);
 }
 
-TEST(a_slot_changes_hands_only_after_its_last_calls_are_reported) {
+TEST(an_index_is_reused_only_after_its_last_calls_are_reported) {
   rounds(5, "abc");
   add_read('a', 0, 1);
   rounds(2, "bc");
@@ -138,7 +140,7 @@ TEST(a_slot_changes_hands_only_after_its_last_calls_are_reported) {
   rounds(1, "bc");
   assert_reads("syscalls-a", -1);
   assert_reads("syscalls-c", 0);
-  assert_int_equal(world.slots['a'], FORGOTTEN);
+  assert_int_equal(world.indices['a'], FORGOTTEN);
 }
 
 TEST(an_answer_that_the_kernel_refused_is_given_again) {
@@ -146,7 +148,7 @@ TEST(an_answer_that_the_kernel_refused_is_given_again) {
   rounds(1, "a");
   world.assign_status = 0;
   rounds(1, "a");
-  assert_in_range(world.slots['a'], 0, LIMIT - 1);
+  assert_in_range(world.indices['a'], 0, LIMIT - 1);
 }
 
 static int compare(const void *left, const void *right) {
@@ -187,8 +189,8 @@ TEST(the_kernel_and_user_space_agree_on_buckets) {
   for (unsigned i = 0; i < 200000; i++) {
     uint64_t edge = (UINT64_C(1) << i % 64) + i / 64 % 3 - 1;
     uint64_t any = next_random(&seed) >> i % 64;
-    assert_int_equal(probe_bucket(edge), histogram_bucket(edge));
-    assert_int_equal(probe_bucket(any), histogram_bucket(any));
+    assert_int_equal(tracer_bucket(edge), histogram_bucket(edge));
+    assert_int_equal(tracer_bucket(any), histogram_bucket(any));
   }
 }
 
@@ -197,10 +199,10 @@ TEST(the_kernel_and_user_space_agree_on_buckets) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      IN_A_WORLD(a_name_keeps_its_slot_while_it_lives),
-      IN_A_WORLD(a_program_that_no_census_finds_has_an_unbroken_series),
+      IN_A_WORLD(a_name_keeps_its_index_while_it_lives),
+      IN_A_WORLD(a_program_that_no_scan_finds_has_an_unbroken_series),
       IN_A_WORLD(names_that_have_gone_are_forgotten),
-      IN_A_WORLD(a_slot_changes_hands_only_after_its_last_calls_are_reported),
+      IN_A_WORLD(an_index_is_reused_only_after_its_last_calls_are_reported),
       IN_A_WORLD(an_answer_that_the_kernel_refused_is_given_again),
       IN_A_WORLD(percentiles_are_of_one_round_and_within_their_bound),
       IN_A_WORLD(a_call_whose_maximum_went_with_the_previous_round_still_shows),

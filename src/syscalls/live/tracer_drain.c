@@ -1,4 +1,4 @@
-#include "syscalls/live/probe_drain.h"
+#include "syscalls/live/tracer_drain.h"
 
 #include "base/util.h"
 
@@ -14,7 +14,7 @@ static uint64_t bucket_floor(unsigned bucket) {
   return (uint64_t)(bucket - (shift << HISTOGRAM_STEP_BITS)) << shift;
 }
 
-static uint64_t drain_buckets(struct probe_buckets *buckets,
+static uint64_t drain_buckets(struct tracer_buckets *buckets,
                               struct kind_totals *totals) {
   struct histogram *durations = &totals->durations;
   uint64_t calls = 0;
@@ -32,7 +32,7 @@ static uint64_t drain_buckets(struct probe_buckets *buckets,
   return calls;
 }
 
-static void drain_sums(struct probe_kind_sums *sums,
+static void drain_sums(struct tracer_kind_sums *sums,
                        struct kind_totals *totals) {
   uint64_t max = take(&sums->max);
   totals->durations.max = MAX_OF(totals->durations.max, max);
@@ -42,15 +42,15 @@ static void drain_sums(struct probe_kind_sums *sums,
 }
 
 /* The program adds to a bucket last, so whoever sees a call finds its sums. */
-uint64_t probe_drain(const struct probe_memory *memory, unsigned slot,
-                     struct call_totals *totals) {
+uint64_t tracer_drain(const struct tracer_memory *memory, unsigned index,
+                      struct call_totals *totals) {
   uint64_t calls = 0;
   for (unsigned kind = 0; kind < CALL_KINDS; kind++)
-    calls += drain_buckets(&memory->buckets[slot * CALL_KINDS + kind],
+    calls += drain_buckets(&memory->buckets[index * CALL_KINDS + kind],
                            &totals->kinds[kind]);
   for (unsigned cpu = 0; cpu < memory->cpus; cpu++)
     for (unsigned kind = 0; kind < CALL_KINDS; kind++)
-      drain_sums(&memory->sums[slot * memory->cpus + cpu].kinds[kind],
+      drain_sums(&memory->sums[index * memory->cpus + cpu].kinds[kind],
                  &totals->kinds[kind]);
   return calls;
 }

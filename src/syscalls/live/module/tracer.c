@@ -1,5 +1,5 @@
 /* The module bpf.so: loads the program with libbpf, and works its maps. */
-#include "syscalls/live/probe.h"
+#include "syscalls/live/tracer.h"
 
 #include "base/module.h"
 #include "base/util.h"
@@ -54,7 +54,7 @@ static const struct {
 
 enum array { STATUS, SUMS, BUCKETS, ARRAYS };
 
-struct mapping {
+struct shared_array {
   const char *name;
   size_t entries, entry_size;
   void *address;
@@ -62,15 +62,15 @@ struct mapping {
 
 /* libbpf's object is closed once the program runs, with its low descriptors.
  * The links and mappings here keep the kernel's side alive. */
-struct probe {
-  struct probe_request request;
+struct tracer {
+  struct tracer_request request;
   int links[PROGRAMS];
   int names, devices, announcements;
-  struct mapping arrays[ARRAYS];
+  struct shared_array arrays[ARRAYS];
   struct ring_buffer *ring;
 };
 
-/* libbpf's printer has no context, and only one probe is opened at a time. */
+/* libbpf's printer has no context, and only one tracer is opened at a time. */
 static char first_warning[200];
 
 PRINTF_LIKE(2, 0)
@@ -84,40 +84,41 @@ static int keep_first_warning(enum libbpf_print_level level, const char *format,
 }
 
 static int pass_name(void *context, void *name, size_t size) {
-  const struct probe *probe = context;
+  const struct tracer *tracer = context;
   (void)size;
-  probe->request.on_name(probe->request.context, name);
+  tracer->request.on_name(tracer->request.context, name);
   return 0;
 }
 
-static int iterate(struct probe *probe, enum program program, bool pass_names) {
-  int fd = bpf_iter_create(probe->links[program]);
+static int iterate(struct tracer *tracer, enum program program,
+                   bool pass_names) {
+  int fd = bpf_iter_create(tracer->links[program]);
   if (fd < 0)
     return fd;
 
-  union probe_name names[256];
+  union tracer_name names[256];
   ssize_t size;
   /* EAGAIN is a pause after a million objects. */
   while ((size = read(fd, names, sizeof(names))) > 0 ||
          (size < 0 && errno == EAGAIN))
     for (ssize_t i = 0; pass_names && i < size / (ssize_t)sizeof(*names); i++)
-      pass_name(probe, &names[i], sizeof(*names));
+      pass_name(tracer, &names[i], sizeof(*names));
   int status = size < 0 ? -errno : 0;
   close(fd);
   return status;
 }
 
-static bool is_wanted(const struct probe *probe, enum program program) {
-  return probe->request.rdma_users_only ? programs[program].for_users
-                                        : programs[program].for_patterns;
+static bool is_wanted(const struct tracer *tracer, enum program program) {
+  return tracer->request.rdma_users_only ? programs[program].for_users
+                                         : programs[program].for_patterns;
 }
 
-static int configure(struct probe *probe, struct bpf_object *object,
+static int configure(struct tracer *tracer, struct bpf_object *object,
                      unsigned cpus) {
-  struct probe_settings settings = {
-      .cpus = cpus, .rdma_users_only = probe->request.rdma_users_only};
+  struct tracer_settings settings = {
+      .cpus = cpus, .rdma_users_only = tracer->request.rdma_users_only};
   for (size_t i = 0; i < call_type_count; i++)
-    if (call_types[i].number >= 0 && call_types[i].number < PROBE_CALL_NUMBERS)
+    if (call_types[i].number >= 0 && call_types[i].number < TRACER_CALL_NUMBERS)
       settings.rules[call_types[i].number] = call_types[i].rule;
   struct bpf_map *map = bpf_object__find_map_by_name(object, ".rodata");
   int status =
@@ -125,34 +126,34 @@ static int configure(struct probe *probe, struct bpf_object *object,
                   : -ENOENT;
 
   for (enum array i = 0; status == 0 && i < ARRAYS; i++) {
-    map = bpf_object__find_map_by_name(object, probe->arrays[i].name);
+    map = bpf_object__find_map_by_name(object, tracer->arrays[i].name);
     status = map != NULL
-                 ? bpf_map__set_max_entries(map, probe->arrays[i].entries)
+                 ? bpf_map__set_max_entries(map, tracer->arrays[i].entries)
                  : -ENOENT;
   }
   for (enum program i = 0; status == 0 && i < PROGRAMS; i++) {
     struct bpf_program *program =
         bpf_object__find_program_by_name(object, programs[i].name);
     status = program != NULL
-                 ? bpf_program__set_autoload(program, is_wanted(probe, i))
+                 ? bpf_program__set_autoload(program, is_wanted(tracer, i))
                  : -ENOENT;
   }
   return status;
 }
 
-static int keep_map(struct probe *probe, struct bpf_object *object,
+static int keep_map(struct tracer *tracer, struct bpf_object *object,
                     const char *name, int *kept) {
   int fd =
       fcntl(bpf_object__find_map_fd_by_name(object, name), F_DUPFD_CLOEXEC, 0);
   if (fd < 0)
     return -errno;
-  *kept = probe->request.keep(fd);
+  *kept = tracer->request.keep(fd);
   return 0;
 }
 
-static int open_maps(struct probe *probe, struct bpf_object *object) {
+static int open_maps(struct tracer *tracer, struct bpf_object *object) {
   for (enum array i = 0; i < ARRAYS; i++) {
-    struct mapping *array = &probe->arrays[i];
+    struct shared_array *array = &tracer->arrays[i];
     void *address = mmap(
         NULL, array->entries * array->entry_size, PROT_READ | PROT_WRITE,
         MAP_SHARED, bpf_object__find_map_fd_by_name(object, array->name), 0);
@@ -161,18 +162,19 @@ static int open_maps(struct probe *probe, struct bpf_object *object) {
     array->address = address;
   }
 
-  int status = keep_map(probe, object, "names", &probe->names);
+  int status = keep_map(tracer, object, "names", &tracer->names);
   if (status == 0)
-    status = keep_map(probe, object, "devices", &probe->devices);
+    status = keep_map(tracer, object, "devices", &tracer->devices);
   if (status == 0)
-    status = keep_map(probe, object, "announcements", &probe->announcements);
+    status = keep_map(tracer, object, "announcements", &tracer->announcements);
   if (status != 0)
     return status;
-  probe->ring = ring_buffer__new(probe->announcements, pass_name, probe, NULL);
-  return probe->ring != NULL ? 0 : -errno;
+  tracer->ring =
+      ring_buffer__new(tracer->announcements, pass_name, tracer, NULL);
+  return tracer->ring != NULL ? 0 : -errno;
 }
 
-static int attach(struct probe *probe, struct bpf_object *object,
+static int attach(struct tracer *tracer, struct bpf_object *object,
                   enum program program) {
   int fd = bpf_program__fd(
       bpf_object__find_program_by_name(object, programs[program].name));
@@ -180,12 +182,12 @@ static int attach(struct probe *probe, struct bpf_object *object,
                                   : bpf_raw_tracepoint_open(NULL, fd);
   if (link < 0)
     return link;
-  probe->links[program] = probe->request.keep(link);
+  tracer->links[program] = tracer->request.keep(link);
   /* One run tells the program which process is ours. */
-  return program == LIST_NAMES ? iterate(probe, LIST_NAMES, false) : 0;
+  return program == LIST_NAMES ? iterate(tracer, LIST_NAMES, false) : 0;
 }
 
-static int load(struct probe *probe, unsigned cpus) {
+static int load(struct tracer *tracer, unsigned cpus) {
   LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "rdma");
   size_t size = (uintptr_t)program_end - (uintptr_t)program_start;
   struct bpf_object *object =
@@ -193,73 +195,73 @@ static int load(struct probe *probe, unsigned cpus) {
   if (object == NULL)
     return errno != 0 ? -errno : -ENOMEM;
 
-  int status = configure(probe, object, cpus);
+  int status = configure(tracer, object, cpus);
   if (status == 0)
     status = bpf_object__load(object);
   if (status == 0)
-    status = open_maps(probe, object);
+    status = open_maps(tracer, object);
   for (enum program i = 0; status == 0 && i < PROGRAMS; i++)
-    if (is_wanted(probe, i))
-      status = attach(probe, object, i);
+    if (is_wanted(tracer, i))
+      status = attach(tracer, object, i);
   bpf_object__close(object);
   return status;
 }
 
-static void probe_close(struct probe *probe) {
+static void tracer_close(struct tracer *tracer) {
   for (int i = PROGRAMS - 1; i >= 0; i--)
-    probe->request.release(&probe->links[i]);
-  ring_buffer__free(probe->ring);
-  probe->request.release(&probe->names);
-  probe->request.release(&probe->devices);
-  probe->request.release(&probe->announcements);
+    tracer->request.release(&tracer->links[i]);
+  ring_buffer__free(tracer->ring);
+  tracer->request.release(&tracer->names);
+  tracer->request.release(&tracer->devices);
+  tracer->request.release(&tracer->announcements);
   for (enum array i = 0; i < ARRAYS; i++) {
-    const struct mapping *array = &probe->arrays[i];
+    const struct shared_array *array = &tracer->arrays[i];
     if (array->address != NULL)
       munmap(array->address, array->entries * array->entry_size);
   }
-  free(probe);
+  free(tracer);
 }
 
-static int create(struct probe **result, const struct probe_request *request,
-                  struct probe_memory *memory) {
+static int create(struct tracer **result, const struct tracer_request *request,
+                  struct tracer_memory *memory) {
   int cpus = libbpf_num_possible_cpus();
   if (cpus < 0)
     return cpus;
-  struct probe *probe = malloc(sizeof(*probe));
-  if (probe == NULL)
+  struct tracer *tracer = malloc(sizeof(*tracer));
+  if (tracer == NULL)
     return -ENOMEM;
 
-  size_t slots = request->slots;
-  *probe = (struct probe){
+  size_t indices = request->indices;
+  *tracer = (struct tracer){
       .request = *request,
       .names = -1,
       .devices = -1,
       .announcements = -1,
       .arrays = {
-          [STATUS] = {"status", 1, sizeof(struct probe_status), NULL},
-          [SUMS] = {"sums", slots * cpus, sizeof(struct probe_sums), NULL},
-          [BUCKETS] = {"buckets", slots * CALL_KINDS,
-                       sizeof(struct probe_buckets), NULL},
+          [STATUS] = {"status", 1, sizeof(struct tracer_status), NULL},
+          [SUMS] = {"sums", indices * cpus, sizeof(struct tracer_sums), NULL},
+          [BUCKETS] = {"buckets", indices * CALL_KINDS,
+                       sizeof(struct tracer_buckets), NULL},
       }};
   for (enum program i = 0; i < PROGRAMS; i++)
-    probe->links[i] = -1;
+    tracer->links[i] = -1;
 
-  int status = load(probe, (unsigned)cpus);
+  int status = load(tracer, (unsigned)cpus);
   if (status != 0) {
-    probe_close(probe);
+    tracer_close(tracer);
     return status;
   }
-  *memory = (struct probe_memory){.cpus = (unsigned)cpus,
-                                  .status = probe->arrays[STATUS].address,
-                                  .sums = probe->arrays[SUMS].address,
-                                  .buckets = probe->arrays[BUCKETS].address};
-  *result = probe;
+  *memory = (struct tracer_memory){.cpus = (unsigned)cpus,
+                                   .status = tracer->arrays[STATUS].address,
+                                   .sums = tracer->arrays[SUMS].address,
+                                   .buckets = tracer->arrays[BUCKETS].address};
+  *result = tracer;
   return 0;
 }
 
-static struct probe *probe_open(const struct probe_request *request,
-                                struct probe_memory *memory, char *error,
-                                size_t error_size) {
+static struct tracer *tracer_open(const struct tracer_request *request,
+                                  struct tracer_memory *memory, char *error,
+                                  size_t error_size) {
   if (access(KERNEL_BTF, R_OK) != 0) {
     text_format(error, error_size,
                 "the kernel has no BTF (" KERNEL_BTF
@@ -268,10 +270,10 @@ static struct probe *probe_open(const struct probe_request *request,
     return NULL;
   }
 
-  struct probe *probe = NULL;
+  struct tracer *tracer = NULL;
   first_warning[0] = '\0';
   libbpf_print_fn_t previous = libbpf_set_print(keep_first_warning);
-  int status = create(&probe, request, memory);
+  int status = create(&tracer, request, memory);
   libbpf_set_print(previous);
 
   if (status == -EPERM)
@@ -288,53 +290,54 @@ static struct probe *probe_open(const struct probe_request *request,
                 "%s%s%s",
                 error_text(status), first_warning[0] != '\0' ? "; " : "",
                 first_warning);
-  return probe;
+  return tracer;
 }
 
-static int probe_doorbell(const struct probe *probe) {
-  return probe->announcements;
+static int tracer_event_fd(const struct tracer *tracer) {
+  return tracer->announcements;
 }
 
-static int probe_receive(struct probe *probe) {
-  int count = ring_buffer__consume(probe->ring);
+static int tracer_receive(struct tracer *tracer) {
+  int count = ring_buffer__consume(tracer->ring);
   return MIN_OF(count, 0);
 }
 
-static int probe_list(struct probe *probe) {
-  return iterate(probe, LIST_NAMES, true);
+static int tracer_list(struct tracer *tracer) {
+  return iterate(tracer, LIST_NAMES, true);
 }
 
-static int probe_assign(struct probe *probe, const union probe_name *name,
-                        uint32_t slot) {
-  return bpf_map_update_elem(probe->names, name, &slot, BPF_ANY);
+static int tracer_assign(struct tracer *tracer, const union tracer_name *name,
+                         uint32_t index) {
+  return bpf_map_update_elem(tracer->names, name, &index, BPF_ANY);
 }
 
-static void probe_forget(struct probe *probe, const union probe_name *name) {
-  bpf_map_delete_elem(probe->names, name);
+static void tracer_forget(struct tracer *tracer,
+                          const union tracer_name *name) {
+  bpf_map_delete_elem(tracer->names, name);
 }
 
-static int probe_set_device(struct probe *probe, uint32_t number,
-                            enum call_kind kind) {
+static int tracer_set_device(struct tracer *tracer, uint32_t number,
+                             enum call_kind kind) {
   uint32_t value = kind;
   if (kind != CALL_UNCOUNTED)
-    return bpf_map_update_elem(probe->devices, &number, &value, BPF_ANY);
-  int status = bpf_map_delete_elem(probe->devices, &number);
+    return bpf_map_update_elem(tracer->devices, &number, &value, BPF_ANY);
+  int status = bpf_map_delete_elem(tracer->devices, &number);
   return status == -ENOENT ? 0 : status;
 }
 
-static int probe_find_users(struct probe *probe) {
-  return is_wanted(probe, FIND_USERS) ? iterate(probe, FIND_USERS, false) : 0;
+static int tracer_find_users(struct tracer *tracer) {
+  return is_wanted(tracer, FIND_USERS) ? iterate(tracer, FIND_USERS, false) : 0;
 }
 
-MODULE_EXPORT const struct probe_module rdma_bpf_module = {
+MODULE_EXPORT const struct tracer_module rdma_bpf_module = {
     .release = RDMA_RELEASE,
-    .open = probe_open,
-    .close = probe_close,
-    .doorbell = probe_doorbell,
-    .receive = probe_receive,
-    .list = probe_list,
-    .assign = probe_assign,
-    .forget = probe_forget,
-    .set_device = probe_set_device,
-    .find_users = probe_find_users,
+    .open = tracer_open,
+    .close = tracer_close,
+    .event_fd = tracer_event_fd,
+    .receive = tracer_receive,
+    .list = tracer_list,
+    .assign = tracer_assign,
+    .forget = tracer_forget,
+    .set_device = tracer_set_device,
+    .find_users = tracer_find_users,
 };

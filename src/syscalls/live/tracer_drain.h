@@ -1,0 +1,13 @@
+/* Takes counts out of the memory that the BPF program is adding to. */
+#ifndef SYSCALLS_LIVE_TRACER_DRAIN_H
+#define SYSCALLS_LIVE_TRACER_DRAIN_H
+
+#include "syscalls/call_totals.h"
+#include "syscalls/live/tracer.h"
+
+/* Moves an index's counts into `totals`, and returns the number of calls. A
+ * call that ends meanwhile may be split between this drain and the next. */
+uint64_t tracer_drain(const struct tracer_memory *memory, unsigned index,
+                      struct call_totals *totals);
+
+#endif
