@@ -324,7 +324,7 @@ def test_a_failed_allocation_or_open_gives_the_right_answer_or_an_error(tmp_path
 
     for site in range(1000):
         result, files = attempt(str(site), LD_PRELOAD=PROGRAMS / "fail_site.so",
-                                FAIL_IN="program,trace.so,libltdl.so.7,libjson-c.so.5",
+                                FAIL_IN="program,trace.so,libltdl.so.7",
                                 FAIL_SITE=str(site))
         if "fail_site: failed" not in result.stderr:
             break

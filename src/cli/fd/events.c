@@ -1,14 +1,13 @@
 /* --json: fd_events_<session>.json. It holds only numbers, and is written as
  * the calls come. */
+#include "base/json.h"
 #include "base/util.h"
 #include "cli/fd/output.h"
 #include "cli/fd/result.h"
 
-#include <inttypes.h>
-
 struct fd_events_state {
   struct fd_result file;
-  bool has_any;
+  struct json json;
 };
 
 static bool events_wanted(const struct fd_options *options) {
@@ -22,49 +21,54 @@ static bool events_open(void *state, const struct fd_job *job) {
   if (!fd_result_make_folder(job->options.json_folder) ||
       !fd_result_open(&events->file, job->options.json_folder, name))
     return false;
-  fputc('[', events->file.stream);
+  events->json = json_to_stream(events->file.stream, JSON_SPACED);
+  json_begin_array(&events->json, NULL);
   return true;
 }
 
-static void print_outcome(FILE *stream, const struct fd_call *call) {
-  if (call->is_transfer)
-    fprintf(stream, ", \"fd_in\": %d, \"fd_out\": %d", call->source.fd,
-            call->file.fd);
+static void print_outcome(struct json *json, const struct fd_call *call) {
+  if (call->is_transfer) {
+    json_signed(json, "fd_in", call->source.fd);
+    json_signed(json, "fd_out", call->file.fd);
+  }
   if (call_failed(call->result))
-    fprintf(stream, ", \"errno\": %" PRId64, -call->result);
+    json_signed(json, "errno", -call->result);
   if (call->has_bytes && (call->kind == CALL_READ || call->is_transfer))
-    fprintf(stream, ", \"read\": %" PRId64, call->result);
+    json_signed(json, "read", call->result);
   if (call->has_bytes && call->kind == CALL_WRITE)
-    fprintf(stream, ", \"write\": %" PRId64, call->result);
+    json_signed(json, "write", call->result);
 }
 
 static bool events_add(void *state, const struct fd_job *job,
                        const struct fd_call *call) {
   struct fd_events_state *events = state;
-  FILE *stream = events->file.stream;
+  struct json *json = &events->json;
   (void)job;
   if (call->kind == FD_CALL_DUMP)
     return true;
 
-  fprintf(stream,
-          "%s\n{\"ts_start\": %" PRIu64 ", \"duration\": %" PRIu64
-          ", \"tid\": %d, \"pid\": %d, \"category\": %d, \"fd\": ",
-          events->has_any ? "," : "", call->start, call->end - call->start,
-          call->tid, call->pid, (int)call->kind + 1);
-  events->has_any = true;
+  json_break(json, 0);
+  json_begin_object(json, NULL);
+  json_unsigned(json, "ts_start", call->start);
+  json_unsigned(json, "duration", call->end - call->start);
+  json_signed(json, "tid", call->tid);
+  json_signed(json, "pid", call->pid);
+  json_unsigned(json, "category", call->kind + 1);
   if (call->kind == CALL_OPEN && call->file.fd == FD_NONE)
-    fputs("null", stream);
+    json_null(json, "fd");
   else
-    fprintf(stream, "%d", call->file.fd);
-  print_outcome(stream, call);
-  fputc('}', stream);
+    json_signed(json, "fd", call->file.fd);
+  print_outcome(json, call);
+  json_end_object(json);
   return fd_result_check(&events->file);
 }
 
 static bool events_finish(void *state, const struct fd_job *job) {
   struct fd_events_state *events = state;
   (void)job;
-  fputs("\n]\n", events->file.stream);
+  json_break(&events->json, 0);
+  json_end_array(&events->json);
+  json_end_line(&events->json);
   return fd_result_commit(&events->file);
 }
 

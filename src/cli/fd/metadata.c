@@ -1,14 +1,13 @@
 /* --json: metadata.json, with the processes, threads and descriptors of the
  * selected calls. What a descriptor has stood for grows with the trace, so it
  * waits in a scratch file, in one chain of records for each descriptor. */
+#include "base/json.h"
 #include "base/log.h"
-#include "base/name.h"
 #include "cli/fd/output.h"
 #include "cli/fd/result.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <json-c/json_object.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -38,8 +37,6 @@ struct fd_metadata_state {
   off_t scratch_size;
   struct key_map processes;
 };
-
-static int id_of(const void *value) { return *(const int *)key_map_key(value); }
 
 static bool metadata_wanted(const struct fd_options *options) {
   return options->json_folder != NULL;
@@ -110,105 +107,80 @@ static bool metadata_add(void *state, const struct fd_job *job,
          (!call->is_transfer || add_use(metadata, job, process, &call->source));
 }
 
-/* json-c escapes the controls below 0x20, but passes on the others, and bytes
- * that are not UTF-8. Those become U+FFFD. */
-static bool print_text(FILE *stream, const char *text) {
-  char clean[3 * PATH_MAX], *end = clean;
-  while (*text != '\0') {
-    const unsigned char *bytes = (const unsigned char *)text;
-    size_t length = name_character_length(text);
-    if (length == 0 || bytes[0] == 0x7f ||
-        (bytes[0] == 0xc2 && bytes[1] < 0xa0))
-      end = stpcpy(end, "\xef\xbf\xbd");
-    else
-      end = mempcpy(end, text, length);
-    text += MAX_OF(length, 1);
-  }
-
-  json_object *string = json_object_new_string_len(clean, (int)(end - clean));
-  /* json-c leaves out the part for which it finds no memory. */
-  errno = 0;
-  const char *quoted = string != NULL
-                           ? json_object_to_json_string_ext(
-                                 string, JSON_C_TO_STRING_NOSLASHESCAPE)
-                           : NULL;
-  bool is_whole = quoted != NULL && errno != ENOMEM;
-  if (is_whole)
-    fputs(quoted, stream);
-  json_object_put(string);
-  return is_whole || fd_out_of_memory();
-}
-
-static bool print_chain(struct fd_metadata_state *metadata,
+static bool print_chain(struct json *json, const struct fd_result *scratch,
                         const struct metadata_chain *chain) {
-  FILE *stream = metadata->file.stream;
   struct metadata_record record;
   for (off_t at = chain->first; at != END_OF_CHAIN; at = record.next) {
     errno = EIO;
-    if (pread(fileno(metadata->scratch.stream), &record, sizeof(record), at) <
+    if (pread(fileno(scratch->stream), &record, sizeof(record), at) <
         (ssize_t)offsetof(struct metadata_record, name)) {
-      log_error("cannot read %s: %s", metadata->scratch.draft,
-                error_text(errno));
+      log_error("cannot read %s: %s", scratch->draft, error_text(errno));
       return false;
     }
     record.name[MIN_OF(record.name_length, PATH_MAX - 1)] = '\0';
-    fprintf(stream, "%s\"%" PRIu64 "\": {\"filename\": ",
-            at != chain->first ? ",\n        " : "", record.since);
-    if (!print_text(stream, record.name))
-      return false;
-    fprintf(stream, ", \"fdtype\": %d}", (int)record.type);
+    char since[24];
+    text_format(since, sizeof(since), "%" PRIu64, record.since);
+    if (at != chain->first)
+      json_break(json, 8);
+    json_begin_object(json, since);
+    json_text(json, "filename", record.name);
+    json_unsigned(json, "fdtype", record.type);
+    json_end_object(json);
   }
   return true;
 }
 
-static void print_id(FILE *stream, const struct key_map *map, const void *value,
-                     int indent) {
-  fprintf(stream, "%s\n%*s\"%d\": {", value != key_map_first(map) ? "," : "",
-          indent, "", id_of(value));
+/* Begins the object for a value of a map whose keys are IDs. */
+static void begin_by_id(struct json *json, const void *value, unsigned indent) {
+  char id[16];
+  text_format(id, sizeof(id), "%d", *(const int *)key_map_key(value));
+  json_break(json, indent);
+  json_begin_object(json, id);
 }
 
-static bool print_process(struct fd_metadata_state *metadata,
+static bool print_process(struct json *json, const struct fd_result *scratch,
                           const struct metadata_process *process) {
-  FILE *stream = metadata->file.stream;
-  fputs("\n    \"pname\": ", stream);
-  if (!print_text(stream, process->name))
-    return false;
+  begin_by_id(json, process, 2);
+  json_break(json, 4);
+  json_text(json, "pname", process->name);
 
-  fputs(",\n    \"threads\": {", stream);
+  json_break(json, 4);
+  json_begin_object(json, "threads");
   for (const char *name = key_map_first(&process->threads); name != NULL;
        name = key_map_next(name)) {
-    print_id(stream, &process->threads, name, 6);
-    fputs("\"pname\": ", stream);
-    if (!print_text(stream, name))
-      return false;
-    fputc('}', stream);
+    begin_by_id(json, name, 6);
+    json_text(json, "pname", name);
+    json_end_object(json);
   }
+  json_end_object(json);
 
-  fputs("},\n    \"fds\": {", stream);
+  json_break(json, 4);
+  json_begin_object(json, "fds");
   for (const struct metadata_chain *chain = key_map_first(&process->chains);
        chain != NULL; chain = key_map_next(chain)) {
-    print_id(stream, &process->chains, chain, 6);
-    if (!print_chain(metadata, chain))
+    begin_by_id(json, chain, 6);
+    if (!print_chain(json, scratch, chain))
       return false;
-    fputc('}', stream);
+    json_end_object(json);
   }
-  fputs("}}", stream);
+  json_end_object(json);
+  json_end_object(json);
   return true;
 }
 
 static bool metadata_finish(void *state, const struct fd_job *job) {
   struct fd_metadata_state *metadata = state;
-  FILE *stream = metadata->file.stream;
+  struct json json = json_to_stream(metadata->file.stream, JSON_SPACED);
   (void)job;
-  fputc('{', stream);
+  json_begin_object(&json, NULL);
   for (const struct metadata_process *process =
            key_map_first(&metadata->processes);
-       process != NULL; process = key_map_next(process)) {
-    print_id(stream, &metadata->processes, process, 2);
-    if (!print_process(metadata, process))
+       process != NULL; process = key_map_next(process))
+    if (!print_process(&json, &metadata->scratch, process))
       return false;
-  }
-  fputs("\n}\n", stream);
+  json_break(&json, 0);
+  json_end_object(&json);
+  json_end_line(&json);
   return fd_result_commit(&metadata->file);
 }
 

@@ -1,19 +1,21 @@
 /* --putval: the series of <Syscalls>, in collectd's plain text protocol. A call
  * belongs to the second in which it returns, and is reported at its end. */
 #include "base/clock.h"
+#include "base/instance_table.h"
 #include "base/util.h"
 #include "cli/fd/output.h"
 #include "syscalls/call_totals.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 /* Of a longer stretch without a call, the middle is left out. */
 #define MAX_IDLE_SECONDS 3600
 
 struct fd_putval_state {
-  struct key_map totals; /* by instance, with its terminator */
+  struct instance_table *table; /* of struct call_totals */
+  struct call_totals other;
+  bool has_other;
   struct batch batch;
   char host[2 * TRACE_HOST_SIZE];
   uint64_t second; /* that is being counted */
@@ -36,7 +38,10 @@ static void set_host(struct fd_putval_state *putval, const struct fd_job *job) {
 static void print(struct fd_putval_state *putval, struct call_totals *totals,
                   uint64_t time) {
   batch_clear(&putval->batch);
-  call_totals_report(totals, key_map_key(totals), &putval->batch);
+  call_totals_report(totals,
+                     totals == &putval->other ? CALL_TOTALS_OTHER
+                                              : instance_table_name(totals),
+                     &putval->batch);
   for (size_t i = 0; i < putval->batch.count; i++) {
     const struct sample *sample = &putval->batch.samples[i];
     const struct type_info *type = &sample_types[sample->type];
@@ -51,9 +56,11 @@ static void print(struct fd_putval_state *putval, struct call_totals *totals,
 
 static void end_second(struct fd_putval_state *putval) {
   putval->second++;
-  for (struct call_totals *totals = key_map_first(&putval->totals);
-       totals != NULL; totals = key_map_next(totals))
+  for (struct call_totals *totals = NULL;
+       (totals = instance_table_next(putval->table, totals)) != NULL;)
     print(putval, totals, putval->second);
+  if (putval->has_other)
+    print(putval, &putval->other, putval->second);
 }
 
 static void advance(struct fd_putval_state *putval, uint64_t second) {
@@ -65,32 +72,34 @@ static void advance(struct fd_putval_state *putval, uint64_t second) {
 }
 
 static struct call_totals *find_totals(struct fd_putval_state *putval,
-                                       const char *process, unsigned limit) {
+                                       const char *process) {
   char instance[NAME_SIZE];
   call_totals_instance(instance, process);
-  struct key_map *map = &putval->totals;
-  struct call_totals *totals =
-      key_map_find(map, instance, strlen(instance) + 1);
-  if (totals == NULL && key_map_count(map) >= limit) {
-    text_copy(instance, sizeof(instance), CALL_TOTALS_OTHER);
-    totals = key_map_find(map, instance, strlen(instance) + 1);
-  }
+  struct call_totals *totals = instance_table_find(putval->table, instance);
   if (totals != NULL)
     return totals;
+  if (putval->has_other)
+    return &putval->other;
 
+  putval->has_other = instance_table_is_full(putval->table);
+  totals = putval->has_other ? &putval->other
+                             : instance_table_obtain(putval->table, instance);
   /* Without zeros before it, the first second would have no rate. */
-  totals = key_map_obtain(map, instance, strlen(instance) + 1, sizeof(*totals));
   if (totals != NULL)
     print(putval, totals, putval->second);
   return totals;
 }
 
-/* A batch that had to grow could leave a sample out. */
 static bool putval_open(void *state, const struct fd_job *job) {
-  struct batch *batch = &((struct fd_putval_state *)state)->batch;
-  (void)job;
-  return array_reserve(&batch->samples, &batch->capacity,
-                       CALL_TOTALS_MAX_SERIES, sizeof(*batch->samples)) == 0 ||
+  struct fd_putval_state *putval = state;
+  struct batch *batch = &putval->batch;
+  putval->table =
+      instance_table_create(job->options.limit, sizeof(struct call_totals));
+  /* A batch that had to grow could leave a sample out. */
+  return (putval->table != NULL &&
+          array_reserve(&batch->samples, &batch->capacity,
+                        CALL_TOTALS_MAX_SERIES,
+                        sizeof(*batch->samples)) == 0) ||
          fd_out_of_memory();
 }
 
@@ -105,8 +114,7 @@ static bool putval_add(void *state, const struct fd_job *job,
   }
   advance(putval, call->end / SECOND);
 
-  struct call_totals *totals =
-      find_totals(putval, call->process_name, job->options.limit);
+  struct call_totals *totals = find_totals(putval, call->process_name);
   if (totals == NULL)
     return fd_out_of_memory();
   call_totals_add(&totals->kinds[call->kind], call->end - call->start,
@@ -122,7 +130,7 @@ static bool putval_finish(void *state, const struct fd_job *job) {
 
 static void putval_close(void *state) {
   struct fd_putval_state *putval = state;
-  key_map_free(&putval->totals);
+  instance_table_destroy(putval->table);
   batch_free(&putval->batch);
 }
 

@@ -1,5 +1,6 @@
 #include "syscalls/live/call_instances.h"
 
+#include "base/instance_table.h"
 #include "base/util.h"
 #include "syscalls/key_map.h"
 #include "syscalls/live/tracer_drain.h"
@@ -19,8 +20,7 @@ struct known_name {
 };
 
 struct call_instance {
-  char instance[NAME_SIZE];
-  struct call_totals *totals; /* NULL while the index is free */
+  struct call_totals *totals; /* NULL until the first name comes */
   atomic_uint quiet_rounds;
   bool has_process; /* at the last scan, or since */
 };
@@ -32,9 +32,10 @@ struct call_instances {
   const struct patterns *patterns;
   struct key_map names; /* by union tracer_name */
   atomic_uint other_names;
-  pthread_mutex_t lock; /* for a report, and for a change of `totals` */
-  unsigned other;       /* the last index */
-  struct call_instance entries[];
+  pthread_mutex_t lock; /* for a report, and for a change of what it reads */
+  struct instance_table *table;
+  struct call_instance other;
+  unsigned other_index; /* follows those of the table */
 };
 
 struct call_instances *call_instances_create(const struct tracer_module *module,
@@ -42,24 +43,40 @@ struct call_instances *call_instances_create(const struct tracer_module *module,
                                              const struct tracer_memory *memory,
                                              const struct patterns *patterns,
                                              unsigned limit) {
-  struct call_instances *instances =
-      calloc(1, sizeof(*instances) + (limit + 1) * sizeof(*instances->entries));
+  struct call_instances *instances = calloc(1, sizeof(*instances));
   if (instances == NULL)
     return NULL;
+  instances->table = instance_table_create(limit, sizeof(struct call_instance));
+  if (instances->table == NULL) {
+    free(instances);
+    return NULL;
+  }
   instances->module = module;
   instances->tracer = tracer;
   instances->memory = memory;
   instances->patterns = patterns;
-  instances->other = limit;
+  instances->other_index = limit;
   pthread_mutex_init(&instances->lock, NULL);
   return instances;
+}
+
+/* NULL for an index that is free. */
+static struct call_instance *instance_at(struct call_instances *instances,
+                                         uint32_t index) {
+  if (index < instances->other_index)
+    return instance_table_at(instances->table, index);
+  return index == instances->other_index && instances->other.totals != NULL
+             ? &instances->other
+             : NULL;
 }
 
 void call_instances_destroy(struct call_instances *instances) {
   if (instances == NULL)
     return;
-  for (unsigned i = 0; i <= instances->other; i++)
-    free(instances->entries[i].totals);
+  for (unsigned i = 0; i <= instances->other_index; i++)
+    if (instance_at(instances, i) != NULL)
+      free(instance_at(instances, i)->totals);
+  instance_table_destroy(instances->table);
   key_map_free(&instances->names);
   pthread_mutex_destroy(&instances->lock);
   free(instances);
@@ -70,75 +87,69 @@ static void forget(struct call_instances *instances, struct known_name *known) {
   key_map_remove(&instances->names, known);
 }
 
-static void release_index(struct call_instances *instances, unsigned index) {
+static void remove_instance(struct call_instances *instances,
+                            struct call_instance *instance) {
   struct known_name *known = key_map_first(&instances->names);
   for (struct known_name *next; known != NULL; known = next) {
     next = key_map_next(known);
-    if (known->index == index)
+    if (known->index == instance_table_index(instance))
       forget(instances, known);
   }
 
-  struct call_totals *totals = instances->entries[index].totals;
   pthread_mutex_lock(&instances->lock);
-  instances->entries[index].totals = NULL;
+  free(instance->totals);
+  instance_table_remove(instances->table, instance);
   pthread_mutex_unlock(&instances->lock);
-  free(totals);
 }
 
-static bool take_index(struct call_instances *instances, unsigned index,
-                       const char *instance) {
+/* With NULL for a name, the instance for the other names. Returns its index, or
+ * TRACER_PENDING if there is no memory. */
+static uint32_t add_instance(struct call_instances *instances,
+                             const char *name) {
   struct call_totals *totals = calloc(1, sizeof(*totals));
   if (totals == NULL)
-    return false;
-  /* What the previous name left in the kernel is not this one's. */
-  tracer_drain(instances->memory, index, totals);
-  memset(totals, 0, sizeof(*totals));
+    return TRACER_PENDING;
 
-  struct call_instance *entry = &instances->entries[index];
-  text_copy(entry->instance, sizeof(entry->instance), instance);
-  entry->quiet_rounds = 0;
+  uint32_t index = TRACER_PENDING;
   pthread_mutex_lock(&instances->lock);
-  entry->totals = totals;
-  pthread_mutex_unlock(&instances->lock);
-  return true;
-}
-
-static bool is_abandoned(const struct call_instance *entry, unsigned rounds) {
-  return entry->totals != NULL && !entry->has_process &&
-         entry->quiet_rounds >= rounds;
-}
-
-/* The instance's own index, or else a free one, an abandoned one, or `other`.
- */
-static unsigned choose_index(const struct call_instances *instances,
-                             const char *instance) {
-  unsigned vacant = instances->other, abandoned = instances->other;
-  for (unsigned i = 0; i < instances->other; i++) {
-    const struct call_instance *entry = &instances->entries[i];
-    if (entry->totals == NULL)
-      vacant = MIN_OF(vacant, i);
-    else if (strcmp(entry->instance, instance) == 0)
-      return i;
-    else if (is_abandoned(entry, SETTLED))
-      abandoned = i;
+  struct call_instance *instance =
+      name != NULL ? instance_table_obtain(instances->table, name)
+                   : &instances->other;
+  if (instance != NULL) {
+    index = name != NULL ? (uint32_t)instance_table_index(instance)
+                         : instances->other_index;
+    /* What the previous name left in the kernel is not this one's. */
+    tracer_drain(instances->memory, index, totals);
+    instance->totals = memset(totals, 0, sizeof(*totals));
+  } else {
+    free(totals);
   }
-  return vacant != instances->other ? vacant : abandoned;
+  pthread_mutex_unlock(&instances->lock);
+  return index;
 }
 
-/* Returns TRACER_PENDING if there is no memory. */
-static uint32_t find_index(struct call_instances *instances, const char *name) {
-  char instance[NAME_SIZE];
-  call_totals_instance(instance, name);
-  unsigned index = choose_index(instances, instance);
-  if (index == instances->other)
-    text_copy(instance, sizeof(instance), CALL_TOTALS_OTHER);
+static bool is_settled(const void *value) {
+  const struct call_instance *instance = value;
+  return !instance->has_process && instance->quiet_rounds >= SETTLED;
+}
 
-  struct call_instance *entry = &instances->entries[index];
-  if (entry->totals != NULL && strcmp(entry->instance, instance) != 0)
-    release_index(instances, index);
-  return entry->totals != NULL || take_index(instances, index, instance)
-             ? index
-             : TRACER_PENDING;
+/* The name's own index, or else a free one, a settled one, or `other_index`. */
+static uint32_t find_index(struct call_instances *instances,
+                           const char *process) {
+  char name[NAME_SIZE];
+  call_totals_instance(name, process);
+  struct call_instance *instance = instance_table_find(instances->table, name);
+  if (instance != NULL)
+    return (uint32_t)instance_table_index(instance);
+
+  if (instance_table_is_full(instances->table)) {
+    instance = instance_table_oldest(instances->table, is_settled);
+    if (instance == NULL)
+      return instances->other.totals != NULL ? instances->other_index
+                                             : add_instance(instances, NULL);
+    remove_instance(instances, instance);
+  }
+  return add_instance(instances, name);
 }
 
 static void answer(struct call_instances *instances, struct known_name *known,
@@ -146,7 +157,7 @@ static void answer(struct call_instances *instances, struct known_name *known,
   /* A rename can be caught halfway, without a terminator. */
   char text[sizeof(name->text) + 1] = "";
   memcpy(text, name->text, sizeof(name->text));
-  bool wanted = known->index == instances->other ||
+  bool wanted = known->index == instances->other_index ||
                 patterns_empty(instances->patterns) ||
                 patterns_match(instances->patterns, text);
   uint32_t index = wanted ? find_index(instances, text) : TRACER_IGNORED;
@@ -168,17 +179,18 @@ void call_instances_see(struct call_instances *instances,
   }
 
   /* A name in `other` moves out when an index comes free. */
-  if (!known->seen &&
-      (known->index == TRACER_PENDING || known->index == instances->other))
+  if (!known->seen && (known->index == TRACER_PENDING ||
+                       known->index == instances->other_index))
     answer(instances, known, name);
   known->seen = true;
   if (known->index < TRACER_PENDING)
-    instances->entries[known->index].has_process = true;
+    instance_at(instances, known->index)->has_process = true;
 }
 
 void call_instances_end_scan(struct call_instances *instances) {
-  for (unsigned i = 0; i <= instances->other; i++)
-    instances->entries[i].has_process = false;
+  for (unsigned i = 0; i <= instances->other_index; i++)
+    if (instance_at(instances, i) != NULL)
+      instance_at(instances, i)->has_process = false;
 
   unsigned other_names = 0;
   bool crowded = key_map_count(&instances->names) > TRACER_MAX_NAMES / 2;
@@ -186,21 +198,24 @@ void call_instances_end_scan(struct call_instances *instances) {
   for (struct known_name *next; known != NULL; known = next) {
     next = key_map_next(known);
     known->absences = known->seen ? 0 : known->absences + 1;
-    other_names += known->seen && known->index == instances->other;
+    other_names += known->seen && known->index == instances->other_index;
     if (known->seen && known->index < TRACER_PENDING)
-      instances->entries[known->index].has_process = true;
+      instance_at(instances, known->index)->has_process = true;
     known->seen = false;
     /* A name with an index of its own goes with the index. */
     if (known->absences > 0 &&
-        (crowded || (known->index >= instances->other &&
+        (crowded || (known->index >= instances->other_index &&
                      known->absences >= CALL_INSTANCES_GRACE)))
       forget(instances, known);
   }
   instances->other_names = other_names;
 
-  for (unsigned i = 0; i < instances->other; i++)
-    if (is_abandoned(&instances->entries[i], CALL_INSTANCES_GRACE))
-      release_index(instances, i);
+  for (unsigned i = 0; i < instances->other_index; i++) {
+    struct call_instance *instance = instance_at(instances, i);
+    if (instance != NULL && !instance->has_process &&
+        instance->quiet_rounds >= CALL_INSTANCES_GRACE)
+      remove_instance(instances, instance);
+  }
 }
 
 void call_instances_report(struct call_instances *instances,
@@ -212,15 +227,19 @@ void call_instances_report(struct call_instances *instances,
   };
 
   pthread_mutex_lock(&instances->lock);
-  for (unsigned i = 0; i <= instances->other; i++) {
-    struct call_instance *entry = &instances->entries[i];
-    if (entry->totals == NULL)
+  for (unsigned i = 0; i <= instances->other_index; i++) {
+    struct call_instance *instance = instance_at(instances, i);
+    if (instance == NULL)
       continue;
-    if (tracer_drain(instances->memory, i, entry->totals) > 0)
-      entry->quiet_rounds = 0;
-    else if (entry->quiet_rounds < CALL_INSTANCES_GRACE)
-      entry->quiet_rounds++;
-    call_totals_report(entry->totals, entry->instance, batch);
+    if (tracer_drain(instances->memory, i, instance->totals) > 0)
+      instance->quiet_rounds = 0;
+    else if (instance->quiet_rounds < CALL_INSTANCES_GRACE)
+      instance->quiet_rounds++;
+    call_totals_report(instance->totals,
+                       instance == &instances->other
+                           ? CALL_TOTALS_OTHER
+                           : instance_table_name(instance),
+                       batch);
   }
   pthread_mutex_unlock(&instances->lock);
 
