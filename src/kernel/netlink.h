@@ -1,4 +1,4 @@
-/* A socket for requests to the kernel's RDMA netlink interface. */
+/* A socket for requests to the kernel over netlink. */
 #ifndef KERNEL_NETLINK_H
 #define KERNEL_NETLINK_H
 
@@ -10,14 +10,17 @@
 /* For one thread. It opens at the first request, since opening loads ib_core.
  */
 struct netlink {
+  int protocol;
   int fd;
   uint32_t sequence;
 };
 
-#define NETLINK_CLOSED ((struct netlink){.fd = -1})
+#define NETLINK_CLOSED_FOR(family) ((struct netlink){family, .fd = -1})
+#define NETLINK_CLOSED NETLINK_CLOSED_FOR(NETLINK_RDMA)
 
 void netlink_close(struct netlink *netlink);
 
+/* The usual shapes of a request to NETLINK_RDMA. */
 struct netlink_request {
   enum rdma_nldev_command command;
   bool dump;
@@ -31,7 +34,13 @@ struct netlink_request {
 /* Takes one message of a reply. Returns 0 to go on, or a negative errno. */
 typedef int netlink_handler(const struct nlmsghdr *message, void *context);
 
-/* Returns 0 or a negative errno. Blocks as long as the driver does. */
+/* Sends a message that libmnl has built, with its sequence number filled in,
+ * and hands over the reply. Give a request without one NLM_F_ACK. `handler` may
+ * be NULL. Returns 0 or a negative errno. Blocks as long as the driver does. */
+int netlink_exchange(struct netlink *netlink, struct nlmsghdr *request,
+                     netlink_handler *handler, void *context);
+
+/* The same for a request of the usual shape. */
 int netlink_ask(struct netlink *netlink, const struct netlink_request *request,
                 netlink_handler *handler, void *context);
 

@@ -7,6 +7,7 @@
 #include "devices/inventory.h"
 #include "health/finding.h"
 #include "plugin/option.h"
+#include "series/selection.h"
 
 struct block {
   const char *name;
@@ -18,6 +19,10 @@ struct block {
    * *state is NULL the first time. Returns 0, or -1 after logging the cause.
    * That stops collectd, unless errno is ENOMEM. */
   int (*configure)(void **state, const oconfig_item_t *item);
+
+  /* Optional, and called before `start`. The block's samples are filtered in
+   * any case; this lets it spare the reads. `selection` lives until `stop`. */
+  void (*select)(void *state, const struct selection *selection);
 
   /* A failure is logged, and costs only this block's series. `devices` lives
    * as long as the process. `interval` is the time between rounds. */
