@@ -4,11 +4,12 @@ PACKAGES += libcmocka-dev libfuse3-dev fuse3 python3-pytest python3-pytest-timeo
 	python3-pytest-xdist strace ethtool
 # The test guest, and the programs that make traffic in it.
 PACKAGES += qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 \
-	ibverbs-providers ibverbs-utils rdmacm-utils perftest
+	ibverbs-providers ibverbs-utils rdmacm-utils perftest libelf-dev
 
 JOBS ?= $(shell nproc)
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
-KERNELS ?= 6.1 6.12
+# Only Debian 12 has both.
+KERNELS ?= $(if $(shell grep -sx VERSION_CODENAME=bookworm /etc/os-release),6.1) 6.12
 # Extra arguments for pytest, such as TESTS='-k stall'.
 TESTS ?=
 PYTEST = env RDMA_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest

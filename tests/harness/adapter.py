@@ -1,0 +1,98 @@
+"""The stand-in adapter, tests/kernel/adapter/simnic.c. For use inside the test guest only."""
+import os
+from pathlib import Path
+
+from harness import wait_for
+from harness.guest import rdma, sh
+
+MODULE = Path("/sys/module/simnic")
+ADDRESS = "198.51.100.1"  # of optic0, and so of the first device from add_roce()
+HEALTHY = dict(delay_us=0, one_queue=0, hang=0, fail=0, refuse=0)
+
+
+def command(*words):
+    with open(MODULE / "parameters/do", "w") as file:
+        file.write(" ".join(map(str, words)))
+
+
+class Device:
+    def __init__(self, name):
+        self.name = name
+        self.path = Path("/sys/class/infiniband", name)
+        self.port = self.path / "ports/1"
+
+    def set(self, **values):
+        """Counters, link attributes, `flow`, `hang` or `fail`, as simnic.c names them."""
+        for name, value in values.items():
+            command(self.name, "set", name, int(value))
+
+    def add(self, qpn=0, **values):
+        """Raises counters: those of the QP's counter set if it has one, else the port's."""
+        for name, value in values.items():
+            command(self.name, "add", name, int(value), qpn)
+
+    def event(self, number):
+        command(self.name, "event", "-", number)
+
+
+class Adapter:
+    """Loads the module, which by itself adds only the interface optic0. On leaving, the
+    firmware is healthy again and the devices that were added are gone."""
+
+    def __enter__(self):
+        if not MODULE.exists():
+            sh(f"insmod {os.environ['RDMA_ADAPTER']}; ip addr add {ADDRESS}/24 dev optic0")
+        sh("ip link set optic0 up carrier on")
+        self.firmware(queries=0, latched_reads=0)
+        self.added = {}  # by index, which outlives a rename: is it InfiniBand?
+        return self
+
+    def __exit__(self, *error):
+        self.firmware(**HEALTHY)
+        self.plug(b"\0")
+        left = [Device(dev["ifname"]) for dev in rdma("dev") if dev["ifindex"] in self.added]
+        for device in left:
+            device.set(hang=0, fail=0)
+        for device in left:
+            self.remove(device)
+
+    def _index(self, name):
+        return rdma("dev", "show", name)[0]["ifindex"]
+
+    def add_infiniband(self, name="simib0"):
+        """An active 400 Gb/s port with counters, but no verbs. The name begins with sim."""
+        command(name, "create", "-", 0)
+        self.added[self._index(name)] = True
+        return Device(name)
+
+    def add_roce(self, name="sim0", netdev="optic0"):
+        """Soft-RoCE with counters that follow its real traffic. The name begins with sim."""
+        sh(f"rdma link add {name} type rxe netdev {netdev}")
+        self.added[self._index(name)] = False
+        return Device(name)
+
+    def remove(self, device):
+        if self.added.pop(self._index(device.name)):
+            command(device.name, "remove", "-", 0)
+        else:
+            sh(f"rdma link delete {device.name}")
+
+    def firmware(self, **parameters):
+        """Sets the module's parameters, such as those in HEALTHY."""
+        for name, value in parameters.items():
+            (MODULE / "parameters" / name).write_text(str(int(value)))
+
+    def parameter(self, name):
+        return int((MODULE / "parameters" / name).read_text())
+
+    @property
+    def queries(self):
+        """How many firmware commands there have been."""
+        return self.parameter("queries")
+
+    def wait_until_hung(self):
+        wait_for(lambda: self.parameter("hung"), "a read to hang")
+
+    def plug(self, image):
+        """Puts a transceiver into optic0. An image that begins with 0 is an empty cage."""
+        (MODULE / "eeprom").write_bytes(image)
