@@ -11,9 +11,9 @@
 
 struct agent {
   char instance[NAME_SIZE]; /* first, as the key of the tree */
-  struct tally tally;
-  struct latencies *latencies; /* only while it has a place */
-  LIST_ENTRY(agent) link;      /* while it is recent */
+  struct nixl_totals totals;
+  struct nixl_latencies *latencies; /* only while it has a place */
+  LIST_ENTRY(agent) link;           /* while it is recent */
   unsigned files;
   uint64_t heard_at;
   bool is_recent;
@@ -99,8 +99,8 @@ void agents_release(struct agents *agents, struct agent *agent) {
   forget_if_unused(agents, agent);
 }
 
-struct tally *agent_tally(struct agent *agent) {
-  return &agent->tally;
+struct nixl_totals *agent_totals(struct agent *agent) {
+  return &agent->totals;
 }
 
 static void vacate(struct agents *agents, unsigned place) {
@@ -125,7 +125,8 @@ static void seek_place(struct agents *agents, struct agent *agent) {
 }
 
 void agents_add(struct agents *agents, struct agent *agent,
-                const struct slots *slots, bool is_backlog, uint64_t now) {
+                const struct ring_entries *entries, bool is_backlog,
+                uint64_t now) {
   if (!agent->is_recent)
     LIST_INSERT_HEAD(&agents->recent, agent, link);
   agent->is_recent = agent->is_unreported = true;
@@ -133,7 +134,7 @@ void agents_add(struct agents *agents, struct agent *agent,
   agent->heard_at = now;
   if (agent->latencies == NULL)
     seek_place(agents, agent);
-  tally_add(&agent->tally, agent->latencies, slots);
+  totals_add(&agent->totals, agent->latencies, entries);
 }
 
 struct agents_count agents_report(struct agents *agents, bool with_buckets,
@@ -151,8 +152,8 @@ struct agents_count agents_report(struct agents *agents, bool with_buckets,
   for (unsigned i = agents->placed; i-- > 0;) {
     struct agent *agent = agents->places[i];
     if (agent->is_recent)
-      tally_report(&agent->tally, agent->latencies, with_buckets,
-                   agent->instance, batch);
+      totals_report(&agent->totals, agent->latencies, with_buckets,
+                    agent->instance, batch);
     else
       vacate(agents, i);
   }

@@ -3,7 +3,7 @@
 #ifndef NIXL_AGENTS_H
 #define NIXL_AGENTS_H
 
-#include "nixl/tally.h"
+#include "nixl/totals.h"
 
 struct agent;
 struct agents;
@@ -20,12 +20,13 @@ void agents_destroy(struct agents *agents);
 struct agent *agents_acquire(struct agents *agents, const char *file_name);
 void agents_release(struct agents *agents, struct agent *agent);
 
-struct tally *agent_tally(struct agent *agent);
+struct nixl_totals *agent_totals(struct agent *agent);
 
 /* `is_backlog` marks events of unknown age. An agent that has shown no others
  * is probably dead, and gives up its place to one that has. */
 void agents_add(struct agents *agents, struct agent *agent,
-                const struct slots *slots, bool is_backlog, uint64_t now);
+                const struct ring_entries *entries, bool is_backlog,
+                uint64_t now);
 
 /* Agents that were heard within the timeout. */
 struct agents_count {

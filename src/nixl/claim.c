@@ -10,13 +10,13 @@ static unsigned count;
 static uint64_t bytes;
 
 static int compare(const void *left, const void *right) {
-  const struct claim *a = left, *b = right;
+  const struct ring_claim *a = left, *b = right;
   if (a->device != b->device)
     return a->device < b->device ? -1 : 1;
   return (a->inode > b->inode) - (a->inode < b->inode);
 }
 
-int claim_take(const struct claim *claim) {
+int claim_take(const struct ring_claim *claim) {
   int status = 0;
   pthread_mutex_lock(&lock);
   if (tfind(claim, &tree, compare) != NULL) {
@@ -34,7 +34,7 @@ int claim_take(const struct claim *claim) {
   return status;
 }
 
-void claim_release(const struct claim *claim) {
+void claim_release(const struct ring_claim *claim) {
   pthread_mutex_lock(&lock);
   tdelete(claim, &tree, compare);
   count--;

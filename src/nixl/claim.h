@@ -10,7 +10,7 @@
 #define CLAIM_COUNT_MAX 16384
 #define CLAIM_GIB_MAX 64
 
-struct claim {
+struct ring_claim {
   dev_t device;
   ino_t inode;
   uint64_t size;
@@ -18,8 +18,8 @@ struct claim {
 
 /* The claim must stay in place, unchanged, until it is released. Returns 0,
  * -EEXIST if the file is claimed already, -ENOSPC at a limit, or -ENOMEM. */
-int claim_take(const struct claim *claim);
+int claim_take(const struct ring_claim *claim);
 
-void claim_release(const struct claim *claim);
+void claim_release(const struct ring_claim *claim);
 
 #endif

@@ -11,13 +11,13 @@
 #define SHARED_ACCESS __attribute__((no_sanitize_thread))
 #endif
 
-#define TAIL_SLOTS 32
+#define TAIL_ENTRIES 32
 
 /* The argument of each function that runs under the guard. */
-struct visit {
-  struct cursor *cursor;
+struct ring_access {
+  struct ring_cursor *cursor;
   const struct ring *ring;
-  struct slots *slots;
+  struct ring_entries *entries;
   unsigned found;
   bool taken;
 };
@@ -37,9 +37,9 @@ SHARED_ACCESS static bool move_read_pos(const struct ring *ring, uint64_t from,
       __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
 }
 
-static size_t slot_offset(const struct ring *ring, uint64_t position) {
-  const struct format *format = ring->header.format;
-  return format->header_size + position * format->slot_size;
+static size_t entry_offset(const struct ring *ring, uint64_t position) {
+  const struct ring_format *format = ring->header.format;
+  return format->header_size + position * format->entry_size;
 }
 
 static uint64_t distance(const struct ring *ring, uint64_t from, uint64_t to) {
@@ -49,7 +49,7 @@ static uint64_t distance(const struct ring *ring, uint64_t from, uint64_t to) {
 /* Returns false unless the header is still valid, and still the same ring's. */
 static bool load_positions(const struct ring *ring, uint64_t *read_pos,
                            uint64_t *write_pos) {
-  const struct format *format = ring->header.format;
+  const struct ring_format *format = ring->header.format;
   uint64_t capacity = ring->header.capacity;
   /* In this order, a reset or another reader between the two loads leaves a
    * read_pos that is out of date, and so fails the compare-and-swap. */
@@ -64,9 +64,9 @@ static bool load_positions(const struct ring *ring, uint64_t *read_pos,
          *read_pos < capacity && *write_pos < capacity;
 }
 
-/* A reset zeroes the two positions one after the other. In between, old slots
+/* A reset zeroes the two positions one after the other. In between, old entries
  * look unread, so neither zero is believed at first sight. */
-static unsigned consume(struct cursor *cursor, uint64_t read_pos,
+static unsigned consume(struct ring_cursor *cursor, uint64_t read_pos,
                         uint64_t write_pos) {
   unsigned found = 0;
   if (read_pos != cursor->position)
@@ -77,28 +77,30 @@ static unsigned consume(struct cursor *cursor, uint64_t read_pos,
   return found | (cursor->doubted_wrap ? POLL_UNSETTLED : 0);
 }
 
-static uint64_t hash_slots(const struct ring *ring, uint64_t from,
-                           uint64_t to) {
+static uint64_t hash_entries(const struct ring *ring, uint64_t from,
+                             uint64_t to) {
   uint64_t hash = 0;
-  for (size_t at = slot_offset(ring, from); at < slot_offset(ring, to); at += 8)
+  for (size_t at = entry_offset(ring, from); at < entry_offset(ring, to);
+       at += 8)
     hash = (hash ^ hash >> 29 ^ load(ring, at)) * UINT64_C(0x9e3779b97f4a7c15);
   return hash;
 }
 
-/* Returns false if the slots repeat themselves, so that another lap of the
+/* Returns false if the entries repeat themselves, so that another lap of the
  * producer might leave them looking the same. */
 static bool hash_tail(const struct ring *ring, uint64_t *hash) {
   uint64_t end = ring->header.capacity;
-  uint64_t half = MIN_OF(end, TAIL_SLOTS) / 2;
-  uint64_t first = hash_slots(ring, end - 2 * half, end - half);
-  uint64_t second = hash_slots(ring, end - half, end);
+  uint64_t half = MIN_OF(end, TAIL_ENTRIES) / 2;
+  uint64_t first = hash_entries(ring, end - 2 * half, end - half);
+  uint64_t second = hash_entries(ring, end - half, end);
   *hash = first * 31 + second;
   return first != second || first == 0;
 }
 
 /* To a watcher, a write_pos that fell is a wrap or a reset, and the consumer
- * may have moved read_pos since. Only a wrap rewrites the ring's last slots. */
-static unsigned watch(struct cursor *cursor, const struct ring *ring,
+ * may have moved read_pos since. Only a wrap rewrites the ring's last entries.
+ */
+static unsigned watch(struct ring_cursor *cursor, const struct ring *ring,
                       uint64_t read_pos, uint64_t write_pos) {
   bool was_reset = false;
   if (write_pos < cursor->position) {
@@ -119,31 +121,31 @@ static unsigned watch(struct cursor *cursor, const struct ring *ring,
 }
 
 static void poll_header(void *argument) {
-  struct visit *visit = argument;
-  struct cursor *cursor = visit->cursor;
-  const struct ring *ring = visit->ring;
+  struct ring_access *access = argument;
+  struct ring_cursor *cursor = access->cursor;
+  const struct ring *ring = access->ring;
   uint64_t read_pos, write_pos;
   if (!load_positions(ring, &read_pos, &write_pos)) {
-    visit->found = POLL_CHANGED;
+    access->found = POLL_CHANGED;
     return;
   }
-  visit->found = ring->role == ROLE_CONSUMER
-                     ? consume(cursor, read_pos, write_pos)
-                     : watch(cursor, ring, read_pos, write_pos);
-  if (!(visit->found & POLL_UNSETTLED))
+  access->found = ring->role == ROLE_CONSUMER
+                      ? consume(cursor, read_pos, write_pos)
+                      : watch(cursor, ring, read_pos, write_pos);
+  if (!(access->found & POLL_UNSETTLED))
     cursor->backlog = distance(ring, cursor->position, write_pos);
   if (cursor->backlog > 0 &&
       distance(ring, read_pos, write_pos) == ring->header.capacity - 1)
-    visit->found |= POLL_FULL;
+    access->found |= POLL_FULL;
 }
 
-static void take_slots(void *argument) {
-  struct visit *visit = argument;
-  const struct ring *ring = visit->ring;
-  struct slots *slots = visit->slots;
-  uint64_t from = visit->cursor->position;
-  memcpy(slots->bytes, ring->map + slot_offset(ring, from),
-         slots->count * slots->format->slot_size);
+static void take_entries(void *argument) {
+  struct ring_access *access = argument;
+  const struct ring *ring = access->ring;
+  struct ring_entries *entries = access->entries;
+  uint64_t from = access->cursor->position;
+  memcpy(entries->bytes, ring->map + entry_offset(ring, from),
+         entries->count * entries->format->entry_size);
 
   /* A reset while read_pos is 0 would not fail the swap, and shows only in
    * write_pos. A swap that changes nothing takes the page fault first, so that
@@ -153,41 +155,42 @@ static void take_slots(void *argument) {
     return;
   uint64_t read_pos, write_pos;
   if (!load_positions(ring, &read_pos, &write_pos) ||
-      distance(ring, from, write_pos) < visit->cursor->backlog)
+      distance(ring, from, write_pos) < access->cursor->backlog)
     return;
-  visit->taken =
+  access->taken =
       !consuming ||
-      move_read_pos(ring, from, distance(ring, 0, from + slots->count));
+      move_read_pos(ring, from, distance(ring, 0, from + entries->count));
 }
 
-void cursor_start(struct cursor *cursor, const struct ring *ring) {
-  *cursor = (struct cursor){.position = ring->header.read_pos};
+void cursor_start(struct ring_cursor *cursor, const struct ring *ring) {
+  *cursor = (struct ring_cursor){.position = ring->header.read_pos};
 }
 
-unsigned cursor_poll(struct cursor *cursor, const struct ring *ring) {
-  struct visit visit = {.cursor = cursor, .ring = ring};
+unsigned cursor_poll(struct ring_cursor *cursor, const struct ring *ring) {
+  struct ring_access access = {.cursor = cursor, .ring = ring};
   cursor->backlog = 0;
-  return guard_run(ring->map, ring->claim.size, poll_header, &visit)
-             ? visit.found
+  return guard_run(ring->map, ring->claim.size, poll_header, &access)
+             ? access.found
              : POLL_CHANGED;
 }
 
-bool cursor_take(struct cursor *cursor, const struct ring *ring,
-                 struct slots *slots) {
+bool cursor_take(struct ring_cursor *cursor, const struct ring *ring,
+                 struct ring_entries *entries) {
   if (cursor->backlog == 0)
     return false;
-  slots->format = ring->header.format;
-  slots->count =
+  entries->format = ring->header.format;
+  entries->count =
       MIN_OF(MIN_OF(cursor->backlog, ring->header.capacity - cursor->position),
-             sizeof(slots->bytes) / slots->format->slot_size);
+             sizeof(entries->bytes) / entries->format->entry_size);
 
-  struct visit visit = {.cursor = cursor, .ring = ring, .slots = slots};
-  if (!guard_run(ring->map, ring->claim.size, take_slots, &visit) ||
-      !visit.taken) {
+  struct ring_access access = {
+      .cursor = cursor, .ring = ring, .entries = entries};
+  if (!guard_run(ring->map, ring->claim.size, take_entries, &access) ||
+      !access.taken) {
     cursor->backlog = 0;
     return false;
   }
-  cursor->position = distance(ring, 0, cursor->position + slots->count);
-  cursor->backlog -= slots->count;
+  cursor->position = distance(ring, 0, cursor->position + entries->count);
+  cursor->backlog -= entries->count;
   return true;
 }

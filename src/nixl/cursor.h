@@ -5,11 +5,11 @@
 
 #include "nixl/ring.h"
 
-struct cursor {
-  uint64_t position; /* the next slot to read */
-  uint64_t backlog;  /* slots from there that cursor_poll found written */
+struct ring_cursor {
+  uint64_t position; /* the next entry to read */
+  uint64_t backlog;  /* entries from there that cursor_poll found written */
   bool doubted_wrap;
-  /* A watcher's record of the ring's last slots; see watch in cursor.c. */
+  /* A watcher's record of the ring's last entries; see watch in cursor.c. */
   bool tail_is_known;
   uint64_t tail_hash;
 };
@@ -26,15 +26,15 @@ enum {
 };
 
 /* Starts at the oldest event that was unread when the ring was opened. */
-void cursor_start(struct cursor *cursor, const struct ring *ring);
+void cursor_start(struct ring_cursor *cursor, const struct ring *ring);
 
 /* Reads the header and sets the backlog. Makes no system call. */
-unsigned cursor_poll(struct cursor *cursor, const struct ring *ring);
+unsigned cursor_poll(struct ring_cursor *cursor, const struct ring *ring);
 
 /* Copies the next part of the backlog, and consumes it unless we only watch.
  * Returns false at the end of the backlog, or if the ring changed meanwhile:
  * the next poll then tells how. */
-bool cursor_take(struct cursor *cursor, const struct ring *ring,
-                 struct slots *slots);
+bool cursor_take(struct ring_cursor *cursor, const struct ring *ring,
+                 struct ring_entries *entries);
 
 #endif

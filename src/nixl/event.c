@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-const struct event_info event_infos[EVENT_UNKNOWN] = {
+const struct nixl_event_info event_infos[EVENT_UNKNOWN] = {
     {"agent_tx_bytes", UNIT_BYTES, NULL},
     {"agent_rx_bytes", UNIT_BYTES, NULL},
     {"agent_tx_requests_num", UNIT_COUNT, NULL},
@@ -27,9 +27,9 @@ const struct event_info event_infos[EVENT_UNKNOWN] = {
     {"agent_telemetry_events_dropped", UNIT_COUNT, NULL},
 };
 
-enum event_kind event_kind_of_text(const char text[EVENT_TEXT_SIZE]) {
+enum nixl_event_kind event_kind_of_text(const char text[EVENT_TEXT_SIZE]) {
   for (unsigned kind = 0; kind < EVENT_TRACE_PHASES_DROPPED; kind++) {
-    const struct event_info *info = &event_infos[kind];
+    const struct nixl_event_info *info = &event_infos[kind];
     const char *stored = info->status != NULL ? info->status : info->name;
     if (strncmp(text, stored, EVENT_TEXT_SIZE) == 0)
       return kind;

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* The order is that of NIXL's ids in formats 5 and 6. */
-enum event_kind {
+enum nixl_event_kind {
   EVENT_TX_BYTES,
   EVENT_RX_BYTES,
   EVENT_TX_REQUESTS,
@@ -23,25 +23,25 @@ enum event_kind {
 /* Kinds from EVENT_XFER_TIME on that are times. */
 #define EVENT_TIMES 2
 
-enum event_unit { UNIT_COUNT, UNIT_BYTES, UNIT_MICROSECONDS };
+enum nixl_event_unit { UNIT_COUNT, UNIT_BYTES, UNIT_MICROSECONDS };
 
-struct event_info {
+struct nixl_event_info {
   const char *name;
-  enum event_unit unit;
+  enum nixl_event_unit unit;
   const char *status; /* of an error: its name in the formats that store text */
 };
 
-extern const struct event_info event_infos[EVENT_UNKNOWN];
+extern const struct nixl_event_info event_infos[EVENT_UNKNOWN];
 
 /* The value describes one operation, and is never a running total. */
-struct event {
-  enum event_kind kind;
+struct nixl_event {
+  enum nixl_event_kind kind;
   uint64_t value;
 };
 
 #define EVENT_TEXT_SIZE 32
 
-/* The kind that a slot's text names. The text need not be terminated. */
-enum event_kind event_kind_of_text(const char text[EVENT_TEXT_SIZE]);
+/* The kind that an entry's text names. The text need not be terminated. */
+enum nixl_event_kind event_kind_of_text(const char text[EVENT_TEXT_SIZE]);
 
 #endif

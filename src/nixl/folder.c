@@ -41,14 +41,14 @@ static int open_path(const char *path, size_t trusted) {
   return fd;
 }
 
-struct folder *folder_create(const char *path, size_t trusted) {
+struct ring_folder *folder_create(const char *path, size_t trusted) {
   int fd = open_path(path, trusted);
   if (fd < 0) {
     errno = -fd;
     return NULL;
   }
   size_t size = strlen(path) + 1;
-  struct folder *folder = calloc(1, sizeof(*folder) + size);
+  struct ring_folder *folder = calloc(1, sizeof(*folder) + size);
   if (folder == NULL || fstat(fd, &folder->status) != 0) {
     int error = errno;
     free(folder);
@@ -63,61 +63,62 @@ struct folder *folder_create(const char *path, size_t trusted) {
   return folder;
 }
 
-void folder_destroy(struct folder *folder, struct folder_owner *owner) {
+void folder_destroy(struct ring_folder *folder, struct folder_owner *owner) {
   for (size_t i = 0; i < folder->count; i++)
-    source_destroy(folder->sources[i], owner->reader);
+    ring_file_destroy(folder->files[i], owner->listener);
   owner->room += folder->count;
-  free(folder->sources);
+  free(folder->files);
   free(folder);
 }
 
 static int compare_with_name(const void *name, const void *item) {
-  return strcmp(name, (*(struct source *const *)item)->name);
+  return strcmp(name, (*(struct ring_file *const *)item)->name);
 }
 
-static int compare_sources(const void *left, const void *right) {
-  return compare_with_name((*(struct source *const *)left)->name, right);
+static int compare_files(const void *left, const void *right) {
+  return compare_with_name((*(struct ring_file *const *)left)->name, right);
 }
 
-static struct source *add_source(struct folder *folder,
-                                 struct folder_owner *owner, const char *name) {
+static struct ring_file *add_file(struct ring_folder *folder,
+                                  struct folder_owner *owner,
+                                  const char *name) {
   if (owner->room == 0 ||
-      array_reserve(&folder->sources, &folder->capacity, folder->count + 1,
-                    sizeof(struct source *)) != 0)
+      array_reserve(&folder->files, &folder->capacity, folder->count + 1,
+                    sizeof(struct ring_file *)) != 0)
     return NULL;
-  struct source *source = source_create(folder->path, name, clock_now());
-  if (source != NULL) {
-    folder->sources[folder->count++] = source;
+  struct ring_file *file = ring_file_create(folder->path, name, clock_now());
+  if (file != NULL) {
+    folder->files[folder->count++] = file;
     owner->room--;
   }
-  return source;
+  return file;
 }
 
-static bool is_still_there(const struct source *source, int fd) {
+static bool is_still_there(const struct ring_file *file, int fd) {
   struct stat status;
-  return source_is_open(source) &&
-         fstatat(fd, source->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-         status.st_ino == source->ring.claim.inode;
+  return ring_file_is_open(file) &&
+         fstatat(fd, file->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+         status.st_ino == file->ring.claim.inode;
 }
 
-/* The first `sorted` sources are those from before this listing. */
-static void note_file(struct folder *folder, struct folder_owner *owner, int fd,
-                      size_t sorted, const char *name, ino_t inode) {
-  struct source **known =
+/* The first `sorted` files are those from before this listing. */
+static void note_file(struct ring_folder *folder, struct folder_owner *owner,
+                      int fd, size_t sorted, const char *name, ino_t inode) {
+  struct ring_file **known =
       sorted == 0 ? NULL
-                  : bsearch(name, folder->sources, sorted,
-                            sizeof(struct source *), compare_with_name);
-  struct source *source = known ? *known : add_source(folder, owner, name);
-  if (source == NULL) {
+                  : bsearch(name, folder->files, sorted,
+                            sizeof(struct ring_file *), compare_with_name);
+  struct ring_file *file = known ? *known : add_file(folder, owner, name);
+  if (file == NULL) {
     folder->left_out++;
     if (owner->room > 0)
       folder->error = ENOMEM;
     return;
   }
-  if (known && source->listed_inode != inode && !is_still_there(source, fd))
-    source_leave(source, owner->reader);
-  source->listed_inode = inode;
-  source->is_listed = true;
+  if (known && file->listed_inode != inode && !is_still_there(file, fd))
+    ring_file_leave(file, owner->listener);
+  file->listed_inode = inode;
+  file->is_listed = true;
 }
 
 static bool is_regular(int fd, const char *name, struct stat *status) {
@@ -126,8 +127,8 @@ static bool is_regular(int fd, const char *name, struct stat *status) {
 }
 
 /* Returns 0 if every file was seen, or else an errno. */
-static int note_files(struct folder *folder, struct folder_owner *owner, int fd,
-                      size_t *entries) {
+static int note_files(struct ring_folder *folder, struct folder_owner *owner,
+                      int fd, size_t *entries) {
   size_t sorted = folder->count;
   struct stat status;
   if (owner->only_name != NULL) {
@@ -160,30 +161,31 @@ static int note_files(struct folder *folder, struct folder_owner *owner, int fd,
   return error;
 }
 
-static void drop_unlisted(struct folder *folder, struct folder_owner *owner) {
+static void drop_unlisted(struct ring_folder *folder,
+                          struct folder_owner *owner) {
   /* Unmapping deleted files is slow, so it comes before the array changes. */
   for (size_t i = 0; i < folder->count; i++)
-    if (!folder->sources[i]->is_listed && owner->keep_up(owner))
-      source_leave(folder->sources[i], owner->reader);
+    if (!folder->files[i]->is_listed && owner->keep_up(owner))
+      ring_file_leave(folder->files[i], owner->listener);
 
   size_t kept = 0;
   for (size_t i = 0; i < folder->count; i++) {
-    struct source *source = folder->sources[i];
+    struct ring_file *file = folder->files[i];
     /* A listing can show a name twice if it is replaced meanwhile. */
-    if (source->is_listed &&
-        (kept == 0 || compare_sources(&source, &folder->sources[kept - 1]))) {
-      folder->sources[kept++] = source;
+    if (file->is_listed &&
+        (kept == 0 || compare_files(&file, &folder->files[kept - 1]))) {
+      folder->files[kept++] = file;
     } else {
-      source_destroy(source, owner->reader);
+      ring_file_destroy(file, owner->listener);
       owner->room++;
     }
   }
   folder->count = kept;
 }
 
-static void mark_all(struct folder *folder, bool is_listed) {
+static void mark_all(struct ring_folder *folder, bool is_listed) {
   for (size_t i = 0; i < folder->count; i++)
-    folder->sources[i]->is_listed = is_listed;
+    folder->files[i]->is_listed = is_listed;
 }
 
 static bool means_gone(int error) {
@@ -191,7 +193,7 @@ static bool means_gone(int error) {
          error == ESTALE;
 }
 
-static void list(struct folder *folder, struct folder_owner *owner) {
+static void list(struct ring_folder *folder, struct folder_owner *owner) {
   size_t before = folder->count, entries = 0;
   folder->left_out = 0;
   folder->error = 0;
@@ -207,15 +209,15 @@ static void list(struct folder *folder, struct folder_owner *owner) {
     folder->error = error == ECANCELED || folder->is_gone ? 0 : error;
   }
   if (folder->count > before)
-    qsort(folder->sources, folder->count, sizeof(struct source *),
-          compare_sources);
+    qsort(folder->files, folder->count, sizeof(struct ring_file *),
+          compare_files);
   drop_unlisted(folder, owner);
   folder->listed_at = clock_now();
   folder->rested_at =
       MAX_OF(folder->rested_at, folder->listed_at) + entries * REST_PER_FILE;
 }
 
-void folder_refresh(struct folder *folder, struct folder_owner *owner) {
+void folder_refresh(struct ring_folder *folder, struct folder_owner *owner) {
   struct stat status;
   int error = stat(folder->path, &status) == 0 ? 0 : errno;
   if (means_gone(error) ||
@@ -243,13 +245,13 @@ void folder_refresh(struct folder *folder, struct folder_owner *owner) {
     folder->listings_owed--;
 }
 
-void folder_open_rings(struct folder *folder, struct folder_owner *owner,
+void folder_open_rings(struct ring_folder *folder, struct folder_owner *owner,
                        uint64_t longest_wait) {
   uint64_t now = clock_now();
   int fd = -1;
   for (size_t i = 0; i < folder->count; i++) {
-    struct source *source = folder->sources[i];
-    if (source_is_open(source) || now < source->next_try)
+    struct ring_file *file = folder->files[i];
+    if (ring_file_is_open(file) || now < file->next_try)
       continue;
     if (!owner->keep_up(owner))
       break;
@@ -258,9 +260,9 @@ void folder_open_rings(struct folder *folder, struct folder_owner *owner,
       folder->listings_owed = 1;
       break;
     }
-    source_open(source, owner->reader, fd, longest_wait);
-    if (source_is_open(source))
-      source_drain(source, owner->reader);
+    ring_file_open(file, owner->listener, fd, longest_wait);
+    if (ring_file_is_open(file))
+      ring_file_drain(file, owner->listener);
   }
   if (fd >= 0)
     close(fd);

@@ -3,22 +3,22 @@
 #ifndef NIXL_FOLDER_H
 #define NIXL_FOLDER_H
 
-#include "nixl/source.h"
+#include "nixl/ring_file.h"
 
 #include <sys/stat.h>
 
 /* What the folders of one follower share. */
 struct folder_owner {
-  const struct reader *reader;
+  const struct ring_listener *listener;
   const char *only_name; /* the one file of interest, or NULL for all */
-  size_t room;           /* for more sources, in all folders together */
-  /* Called often during long work, and may drain any folder's sources. Returns
+  size_t room;           /* for more files, in all folders together */
+  /* Called often during long work, and may drain any folder's files. Returns
    * false to abandon the work. */
   bool (*keep_up)(struct folder_owner *owner);
 };
 
-struct folder {
-  struct source **sources; /* by name */
+struct ring_folder {
+  struct ring_file **files; /* by name */
   size_t count, capacity;
   size_t left_out; /* files that found no room */
   int error;       /* of the last listing: an errno, or 0 */
@@ -34,17 +34,17 @@ struct folder {
 /* Symlinks are followed only in the first `trusted` bytes of `path`, which end
  * with a whole component. Returns NULL with errno set: ENOTDIR for a file or
  * for a symlink that may not be followed. */
-struct folder *folder_create(const char *path, size_t trusted);
+struct ring_folder *folder_create(const char *path, size_t trusted);
 
-void folder_destroy(struct folder *folder, struct folder_owner *owner);
+void folder_destroy(struct ring_folder *folder, struct folder_owner *owner);
 
 /* Notices files that came, went or were replaced. Costs one stat while the
  * directory is unchanged. A folder that is gone is drained for the last time.
  */
-void folder_refresh(struct folder *folder, struct folder_owner *owner);
+void folder_refresh(struct ring_folder *folder, struct folder_owner *owner);
 
 /* Tries the closed rings that are due, and drains those that open. */
-void folder_open_rings(struct folder *folder, struct folder_owner *owner,
+void folder_open_rings(struct ring_folder *folder, struct folder_owner *owner,
                        uint64_t longest_wait);
 
 #endif

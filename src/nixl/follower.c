@@ -20,7 +20,7 @@
 struct follower {
   struct folder_owner owner; /* first, so that keep_up can find the rest */
   struct follower_options options;
-  struct folder *folders[FOLLOWER_FOLDERS_MAX];
+  struct ring_folder *folders[FOLLOWER_FOLDERS_MAX];
   size_t count;
   size_t next_refresh;
   size_t closed_rings;
@@ -82,7 +82,7 @@ static void add_folder(struct follower *follower, const char *path,
   if (is_excluded(follower, path) ||
       (stat(path, &status) == 0 && is_followed(follower, &status)))
     return;
-  struct folder *folder = folder_create(path, trusted);
+  struct ring_folder *folder = folder_create(path, trusted);
   if (folder == NULL) {
     note_failure(follower, path, errno);
   } else if (follower->count == FOLLOWER_FOLDERS_MAX) {
@@ -150,7 +150,7 @@ static void refresh_folders(struct follower *follower) {
   size_t turns = MIN_OF(follower->count, REFRESHES_PER_STEP);
   for (; turns > 0 && follower->count > 0 && !follower->is_ending; turns--) {
     size_t index = follower->next_refresh % follower->count;
-    struct folder *folder = follower->folders[index];
+    struct ring_folder *folder = follower->folders[index];
     folder_refresh(folder, &follower->owner);
     follower->next_refresh = index + !folder->is_gone;
     if (folder->is_gone) {
@@ -163,23 +163,23 @@ static void refresh_folders(struct follower *follower) {
 
 /* Returns whether a ring is left unsettled. */
 static bool drain_folders(struct follower *follower, bool only_unsettled,
-                          struct census *census) {
+                          struct ring_counts *counts) {
   bool unsettled = false;
-  *census = (struct census){.has_searched = follower->has_searched,
-                            .is_partial = follower->search_failed};
+  *counts = (struct ring_counts){.has_searched = follower->has_searched,
+                                 .is_partial = follower->search_failed};
   follower->closed_rings = 0;
   for (size_t f = 0; f < follower->count; f++) {
-    const struct folder *folder = follower->folders[f];
-    census->unreadable += folder->left_out;
-    census->is_partial |= folder->error != 0 && folder->error != EACCES;
+    const struct ring_folder *folder = follower->folders[f];
+    counts->unreadable += folder->left_out;
+    counts->is_partial |= folder->error != 0 && folder->error != EACCES;
     for (size_t i = 0; i < folder->count; i++) {
-      struct source *source = folder->sources[i];
-      if (source_is_open(source) && source->is_unsettled == only_unsettled)
-        source_drain(source, &follower->options.reader);
-      unsettled |= source->is_unsettled;
-      census->rings += source_is_open(source);
-      census->unreadable += source->is_unreadable;
-      follower->closed_rings += !source_is_open(source);
+      struct ring_file *file = folder->files[i];
+      if (ring_file_is_open(file) && file->is_unsettled == only_unsettled)
+        ring_file_drain(file, &follower->options.listener);
+      unsettled |= file->is_unsettled;
+      counts->rings += ring_file_is_open(file);
+      counts->unreadable += file->is_unreadable;
+      follower->closed_rings += !ring_file_is_open(file);
     }
   }
   return unsettled;
@@ -187,13 +187,13 @@ static bool drain_folders(struct follower *follower, bool only_unsettled,
 
 static void drain(struct follower *follower) {
   const struct follower_options *options = &follower->options;
-  struct census census;
+  struct ring_counts counts;
   follower->next_drain = clock_now() + options->interval;
-  if (drain_folders(follower, false, &census)) {
+  if (drain_folders(follower, false, &counts)) {
     clock_sleep_until(clock_now() + MIN_OF(SETTLE_TIME, options->interval));
-    drain_folders(follower, true, &census);
+    drain_folders(follower, true, &counts);
   }
-  if (!options->on_drained(options->reader.context, &census))
+  if (!options->on_drained(options->listener.context, &counts))
     follower->is_ending = true;
   /* Drains that take all of the interval must still leave time for the rest. */
   follower->next_drain =
@@ -212,10 +212,11 @@ struct follower *follower_create(const struct follower_options *options) {
   if (follower == NULL)
     return NULL;
   follower->options = *options;
-  follower->owner = (struct folder_owner){.reader = &follower->options.reader,
-                                          .only_name = options->only_name,
-                                          .room = FOLLOWER_FILES_MAX,
-                                          .keep_up = keep_up};
+  follower->owner =
+      (struct folder_owner){.listener = &follower->options.listener,
+                            .only_name = options->only_name,
+                            .room = FOLLOWER_FILES_MAX,
+                            .keep_up = keep_up};
   return follower;
 }
 
@@ -235,7 +236,7 @@ uint64_t follower_step(struct follower *follower) {
   uint64_t longest_wait =
       MAX_OF(SECOND, follower->closed_rings * WAIT_PER_CLOSED_RING);
   for (size_t i = 0; i < follower->count; i++) {
-    struct folder *folder = follower->folders[i];
+    struct ring_folder *folder = follower->folders[i];
     if (folder->error != 0)
       complain(follower, folder->path, folder->error);
     else if (folder->left_out > 0)

@@ -4,12 +4,12 @@
 #define NIXL_FOLLOWER_H
 
 #include "base/text_list.h"
-#include "nixl/source.h"
+#include "nixl/ring_file.h"
 
 #define FOLLOWER_FOLDERS_MAX 1024
 #define FOLLOWER_FILES_MAX 65536
 
-struct census {
+struct ring_counts {
   size_t rings;      /* open */
   size_t unreadable; /* regular files that we gave up on, for now */
   bool has_searched; /* the first search is over, and its files were tried */
@@ -24,10 +24,10 @@ struct follower_options {
   const struct text_list *excluded; /* paths and globs, or NULL */
   const char *only_name;            /* one file in them, or NULL for all */
   uint64_t interval;                /* between drains */
-  struct reader reader;
-  /* Called with the reader's context after each drain of all rings. Returns
+  struct ring_listener listener;
+  /* Called with the listener's context after each drain of all rings. Returns
    * false to end the step early, and every later one. */
-  bool (*on_drained)(void *context, const struct census *census);
+  bool (*on_drained)(void *context, const struct ring_counts *counts);
 };
 
 struct follower;

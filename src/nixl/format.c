@@ -9,12 +9,12 @@
 #define PADDED FORMAT_HEADER_MAX, 256, 8, 24
 
 /* The first row that has a file's version and exact size is its format. */
-static const struct format formats[] = {
+static const struct ring_format formats[] = {
     /* Timestamp, category, text and value. */
     {1, COMPACT, 56, 12, 48, true, {EVENT_UNKNOWN, EVENT_UNKNOWN}},
     /* Category, id and value. */
     {2, COMPACT, 16, 4, 8, false, {EVENT_UNKNOWN, EVENT_UNKNOWN}},
-    /* Unreleased: the slot of format 1 without its timestamp. */
+    /* Unreleased: the entry of format 1 without its timestamp. */
     {2, COMPACT, 48, 4, 40, true, {EVENT_UNKNOWN, EVENT_UNKNOWN}},
     /* Id and value. */
     {3, COMPACT, 16, 0, 8, false, {EVENT_UNKNOWN, EVENT_UNKNOWN}},
@@ -44,7 +44,7 @@ static uint64_t field(const unsigned char *bytes, unsigned offset) {
   return value;
 }
 
-static bool fits(const struct format *format, const unsigned char *bytes,
+static bool fits(const struct ring_format *format, const unsigned char *bytes,
                  size_t length, uint64_t file_size) {
   if (length < format->header_size || file_size < format->header_size)
     return false;
@@ -52,13 +52,14 @@ static bool fits(const struct format *format, const unsigned char *bytes,
   uint64_t mask = field(bytes, format->mask_offset);
   uint64_t room = file_size - format->header_size;
   return capacity != 0 && mask == capacity - 1 && (capacity & mask) == 0 &&
-         room % format->slot_size == 0 && room / format->slot_size == capacity;
+         room % format->entry_size == 0 &&
+         room / format->entry_size == capacity;
 }
 
 enum header_verdict format_read_header(const unsigned char *bytes,
                                        size_t length, uint64_t file_size,
-                                       struct header *header) {
-  *header = (struct header){0};
+                                       struct ring_header *header) {
+  *header = (struct ring_header){0};
   if (length < COMPACT_SIZE)
     return length == 0 ? HEADER_UNFINISHED : HEADER_TOO_SHORT;
   memcpy(&header->version, bytes + FORMAT_VERSION_OFFSET,
@@ -86,18 +87,18 @@ enum header_verdict format_read_header(const unsigned char *bytes,
                                                 : HEADER_VALID;
 }
 
-void format_event_name(const struct format *format, const unsigned char *slot,
-                       char name[NAME_SIZE]) {
-  enum event_kind kind = format_event(format, slot).kind;
+void format_event_name(const struct ring_format *format,
+                       const unsigned char *entry, char name[NAME_SIZE]) {
+  enum nixl_event_kind kind = format_event(format, entry).kind;
   if (kind != EVENT_UNKNOWN) {
     text_copy(name, NAME_SIZE, event_infos[kind].name);
   } else if (format->key_is_text) {
     char text[EVENT_TEXT_SIZE + 1] = "", clean[sizeof(text)];
-    memcpy(text, slot + format->key_offset, EVENT_TEXT_SIZE);
+    memcpy(text, entry + format->key_offset, EVENT_TEXT_SIZE);
     name_clean(clean, sizeof(clean), text);
     text_format(name, NAME_SIZE, "unknown_event_%s", clean);
   } else {
     text_format(name, NAME_SIZE, "unknown_event_%" PRIu32,
-                format_id(format, slot));
+                format_id(format, entry));
   }
 }

@@ -18,18 +18,18 @@
 #define FORMAT_COMMON_IDS 20
 
 /* Offsets and sizes are in bytes. */
-struct format {
+struct ring_format {
   int32_t version;
   unsigned header_size, read_offset, capacity_offset, mask_offset;
-  unsigned slot_size, key_offset, value_offset;
-  bool key_is_text;             /* or else a 32-bit id */
-  enum event_kind later_ids[2]; /* from FORMAT_COMMON_IDS on */
+  unsigned entry_size, key_offset, value_offset;
+  bool key_is_text;                  /* or else a 32-bit id */
+  enum nixl_event_kind later_ids[2]; /* from FORMAT_COMMON_IDS on */
 };
 
-struct header {
-  const struct format *format;
+struct ring_header {
+  const struct ring_format *format;
   int32_t version;
-  uint64_t capacity; /* in slots */
+  uint64_t capacity; /* in entries */
   uint64_t write_pos, read_pos;
 };
 
@@ -47,29 +47,29 @@ enum header_verdict {
  * the header as it gets to. */
 enum header_verdict format_read_header(const unsigned char *bytes,
                                        size_t length, uint64_t file_size,
-                                       struct header *header);
+                                       struct ring_header *header);
 
-/* Consecutive slots, copied out of a ring. Small enough to stay in cache. */
-struct slots {
-  const struct format *format;
+/* Consecutive entries, copied out of a ring. Small enough to stay in cache. */
+struct ring_entries {
+  const struct ring_format *format;
   size_t count;
   _Alignas(64) unsigned char bytes[16384];
 };
 
-static inline uint32_t format_id(const struct format *format,
-                                 const unsigned char *slot) {
+static inline uint32_t format_id(const struct ring_format *format,
+                                 const unsigned char *entry) {
   uint32_t id; /* the four bytes after it hold garbage */
-  memcpy(&id, slot + format->key_offset, sizeof(id));
+  memcpy(&id, entry + format->key_offset, sizeof(id));
   return id;
 }
 
-static inline struct event format_event(const struct format *format,
-                                        const unsigned char *slot) {
-  struct event event = {.kind = EVENT_UNKNOWN};
-  memcpy(&event.value, slot + format->value_offset, sizeof(event.value));
-  uint32_t id = format_id(format, slot);
+static inline struct nixl_event format_event(const struct ring_format *format,
+                                             const unsigned char *entry) {
+  struct nixl_event event = {.kind = EVENT_UNKNOWN};
+  memcpy(&event.value, entry + format->value_offset, sizeof(event.value));
+  uint32_t id = format_id(format, entry);
   if (format->key_is_text)
-    event.kind = event_kind_of_text((const char *)slot + format->key_offset);
+    event.kind = event_kind_of_text((const char *)entry + format->key_offset);
   else if (id < FORMAT_COMMON_IDS)
     event.kind = id;
   else if (id < FORMAT_COMMON_IDS + 2)
@@ -78,7 +78,7 @@ static inline struct event format_event(const struct format *format,
 }
 
 /* The event's name, or else "unknown_event_" and its id or its cleaned text. */
-void format_event_name(const struct format *format, const unsigned char *slot,
-                       char name[NAME_SIZE]);
+void format_event_name(const struct ring_format *format,
+                       const unsigned char *entry, char name[NAME_SIZE]);
 
 #endif

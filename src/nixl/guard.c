@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-struct scope {
+struct guard_scope {
   sigjmp_buf escape;
   uintptr_t start;
   size_t size;
@@ -35,7 +35,7 @@ static void pass_on(int number, siginfo_t *info, void *context) {
 }
 
 static void on_bus_error(int number, siginfo_t *info, void *context) {
-  struct scope *scope = pthread_getspecific(scope_key);
+  struct guard_scope *scope = pthread_getspecific(scope_key);
   if (scope != NULL && info->si_code > 0 &&
       (uintptr_t)info->si_addr - scope->start < scope->size) {
     /* Saving the mask in sigsetjmp would cost each access a system call. */
@@ -61,7 +61,7 @@ int guard_install(void) {
 
 bool guard_run(const void *start, size_t size, void (*touch)(void *),
                void *argument) {
-  struct scope scope;
+  struct guard_scope scope;
   scope.start = (uintptr_t)start;
   scope.size = size;
   if (sigsetjmp(scope.escape, 0) != 0) {

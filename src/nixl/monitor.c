@@ -11,14 +11,14 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#define PATIENCE (5 * SECOND)
+#define STARTUP_TIMEOUT (5 * SECOND)
 /* A drain that is this late is held up, and the totals are out of date. */
 #define STALL_TIME (2 * SECOND)
 /* A few milliseconds of work, after which the other rings have their turn. */
 #define QUOTA (UINT64_C(1) << 20)
 
-struct monitor {
-  const struct monitor_options *options;
+struct nixl_monitor {
+  const struct nixl_monitor_options *options;
   char instance[NAME_SIZE];
   char subject[NAME_SIZE + 16];
   pthread_t thread;
@@ -26,69 +26,70 @@ struct monitor {
 
   /* The thread's own. */
   struct follower *follower;
-  struct warnings warnings;
+  struct nixl_warnings warnings;
 
   /* The collecting side's own. */
-  bool told_of_stall, told_of_limit;
+  bool logged_stall, logged_limit;
 
   /* Never held across a file operation, a touch of a ring or a message. */
   pthread_mutex_t lock;
   pthread_cond_t changed;
   bool is_ready;
   uint64_t drained_at;
-  struct census census;
+  struct ring_counts counts;
   struct agents *agents; /* NULL without PerAgent */
-  struct tally tally;
-  struct latencies latencies;
+  struct nixl_totals totals;
+  struct nixl_latencies latencies;
 };
 
-/* A source's `user` after a failed allocation. Its agent's totals would lack
+/* A file's `user` after a failed allocation. Its agent's totals would lack
  * some events, so it adds only to those of the block. */
 static char no_agent;
 
-static struct agent *agent_of(struct monitor *monitor, struct source *source) {
-  if (monitor->agents != NULL && source->user == NULL) {
-    struct agent *agent = agents_acquire(monitor->agents, source->name);
-    source->user = agent != NULL ? (void *)agent : &no_agent;
+static struct agent *agent_of(struct nixl_monitor *monitor,
+                              struct ring_file *file) {
+  if (monitor->agents != NULL && file->user == NULL) {
+    struct agent *agent = agents_acquire(monitor->agents, file->name);
+    file->user = agent != NULL ? (void *)agent : &no_agent;
   }
-  return source->user != &no_agent ? source->user : NULL;
+  return file->user != &no_agent ? file->user : NULL;
 }
 
-static bool on_slots(void *context, struct source *source,
-                     const struct slots *slots) {
-  struct monitor *monitor = context;
+static bool on_entries(void *context, struct ring_file *file,
+                       const struct ring_entries *entries) {
+  struct nixl_monitor *monitor = context;
   pthread_mutex_lock(&monitor->lock);
-  tally_add(&monitor->tally, &monitor->latencies, slots);
-  struct agent *agent = agent_of(monitor, source);
+  totals_add(&monitor->totals, &monitor->latencies, entries);
+  struct agent *agent = agent_of(monitor, file);
   if (agent != NULL)
-    agents_add(monitor->agents, agent, slots, source->is_fresh, clock_now());
+    agents_add(monitor->agents, agent, entries, file->is_fresh, clock_now());
   pthread_mutex_unlock(&monitor->lock);
   return !monitor->is_ending;
 }
 
-static void on_news(void *context, struct source *source,
-                    enum source_news news) {
-  struct monitor *monitor = context;
+static void on_change(void *context, struct ring_file *file,
+                      enum ring_change change) {
+  struct nixl_monitor *monitor = context;
   pthread_mutex_lock(&monitor->lock);
-  if (news == NEWS_FULL || news == NEWS_RESET) {
-    tally_hear(&monitor->tally, news);
-    struct agent *agent = agent_of(monitor, source);
+  if (change == CHANGE_FULL || change == CHANGE_RESET) {
+    totals_count_change(&monitor->totals, change);
+    struct agent *agent = agent_of(monitor, file);
     if (agent != NULL)
-      tally_hear(agent_tally(agent), news);
-  } else if (news == NEWS_FORGOTTEN && source->user != NULL &&
-             source->user != &no_agent) {
-    agents_release(monitor->agents, source->user);
+      totals_count_change(agent_totals(agent), change);
+  } else if (change == CHANGE_FORGOTTEN && file->user != NULL &&
+             file->user != &no_agent) {
+    agents_release(monitor->agents, file->user);
   }
   pthread_mutex_unlock(&monitor->lock);
-  warnings_hear(&monitor->warnings, source, news);
+  warnings_log(&monitor->warnings, file, change);
 }
 
-static bool on_drained(void *context, const struct census *census) {
-  struct monitor *monitor = context;
+static bool on_drained(void *context, const struct ring_counts *counts) {
+  struct nixl_monitor *monitor = context;
   pthread_mutex_lock(&monitor->lock);
-  monitor->census = *census;
+  monitor->counts = *counts;
   monitor->drained_at = clock_now();
-  if (census->has_searched && !monitor->is_ready) {
+  if (counts->has_searched && !monitor->is_ready) {
     monitor->is_ready = true;
     pthread_cond_broadcast(&monitor->changed);
   }
@@ -97,7 +98,7 @@ static bool on_drained(void *context, const struct census *census) {
 }
 
 static void *run(void *argument) {
-  struct monitor *monitor = argument;
+  struct nixl_monitor *monitor = argument;
   while (!monitor->is_ending) {
     uint64_t due = follower_step(monitor->follower);
     pthread_mutex_lock(&monitor->lock);
@@ -118,7 +119,7 @@ void monitor_instance(char instance[NAME_SIZE], const char *label) {
   name_unique(instance + strlen(prefix), NAME_SIZE - strlen(prefix), label);
 }
 
-static void destroy(struct monitor *monitor) {
+static void destroy(struct nixl_monitor *monitor) {
   follower_destroy(monitor->follower);
   agents_destroy(monitor->agents);
   pthread_cond_destroy(&monitor->changed);
@@ -126,8 +127,8 @@ static void destroy(struct monitor *monitor) {
   free(monitor);
 }
 
-static int launch(struct monitor *monitor,
-                  const struct monitor_options *options) {
+static int launch(struct nixl_monitor *monitor,
+                  const struct nixl_monitor_options *options) {
   monitor->options = options;
   monitor->drained_at = clock_now();
   monitor_instance(monitor->instance, options->label);
@@ -143,7 +144,8 @@ static int launch(struct monitor *monitor,
       .has_globs = true,
       .excluded = &options->excluded,
       .interval = options->drain_interval,
-      .reader = {RING_DRAIN, PATIENCE, QUOTA, monitor, on_news, on_slots},
+      .listener = {RING_DRAIN, STARTUP_TIMEOUT, QUOTA, monitor, on_change,
+                   on_entries},
       .on_drained = on_drained});
   if (options->per_agent)
     monitor->agents = agents_create(options->label, options->agent_limit,
@@ -154,8 +156,8 @@ static int launch(struct monitor *monitor,
   return thread_start(&monitor->thread, "rdma nixl", run, monitor);
 }
 
-struct monitor *monitor_start(const struct monitor_options *options) {
-  struct monitor *monitor = calloc(1, sizeof(*monitor));
+struct nixl_monitor *monitor_start(const struct nixl_monitor_options *options) {
+  struct nixl_monitor *monitor = calloc(1, sizeof(*monitor));
   int status = monitor != NULL ? launch(monitor, options) : -ENOMEM;
   if (status == 0)
     return monitor;
@@ -166,7 +168,7 @@ struct monitor *monitor_start(const struct monitor_options *options) {
   return NULL;
 }
 
-void monitor_wait_until_ready(struct monitor *monitor, uint64_t deadline) {
+void monitor_wait_until_ready(struct nixl_monitor *monitor, uint64_t deadline) {
   pthread_mutex_lock(&monitor->lock);
   while (!monitor->is_ready &&
          thread_cond_wait_until(&monitor->changed, &monitor->lock, deadline))
@@ -175,16 +177,16 @@ void monitor_wait_until_ready(struct monitor *monitor, uint64_t deadline) {
 }
 
 /* Returns how many agents found no place. */
-static size_t report(struct monitor *monitor, uint64_t now,
+static size_t report(struct nixl_monitor *monitor, uint64_t now,
                      struct batch *batch) {
   const char *instance = monitor->instance;
   bool with_buckets = monitor->options->histogram;
-  tally_report(&monitor->tally, &monitor->latencies, with_buckets, instance,
-               batch);
-  if (!monitor->census.is_partial) {
-    batch_add_gauge(batch, instance, "rings", (double)monitor->census.rings);
+  totals_report(&monitor->totals, &monitor->latencies, with_buckets, instance,
+                batch);
+  if (!monitor->counts.is_partial) {
+    batch_add_gauge(batch, instance, "rings", (double)monitor->counts.rings);
     batch_add_gauge(batch, instance, "rings_unreadable",
-                    (double)monitor->census.unreadable);
+                    (double)monitor->counts.unreadable);
   }
   if (monitor->agents == NULL)
     return 0;
@@ -195,8 +197,8 @@ static size_t report(struct monitor *monitor, uint64_t now,
   return count.omitted;
 }
 
-void monitor_collect(struct monitor *monitor, struct batch *batch) {
-  const struct monitor_options *options = monitor->options;
+void monitor_collect(struct nixl_monitor *monitor, struct batch *batch) {
+  const struct nixl_monitor_options *options = monitor->options;
   pthread_mutex_lock(&monitor->lock);
   uint64_t now = clock_now();
   bool stalled =
@@ -205,28 +207,28 @@ void monitor_collect(struct monitor *monitor, struct batch *batch) {
       monitor->is_ready && !stalled ? report(monitor, now, batch) : 0;
   pthread_mutex_unlock(&monitor->lock);
 
-  if (stalled && !monitor->told_of_stall)
+  if (stalled && !monitor->logged_stall)
     log_warning("%sdraining is held up, probably by a file system. The series "
                 "are left out until it resumes.",
                 monitor->subject);
-  if (!stalled && monitor->told_of_stall)
+  if (!stalled && monitor->logged_stall)
     log_notice("%sdraining has resumed.", monitor->subject);
-  monitor->told_of_stall = stalled;
-  if (omitted > 0 && !monitor->told_of_limit)
+  monitor->logged_stall = stalled;
+  if (omitted > 0 && !monitor->logged_limit)
     log_warning("%smore agents are active than the Limit of %u. The rest count "
                 "only in the block's totals.",
                 monitor->subject, options->agent_limit);
-  monitor->told_of_limit |= omitted > 0;
+  monitor->logged_limit |= omitted > 0;
 }
 
-void monitor_interrupt(struct monitor *monitor) {
+void monitor_interrupt(struct nixl_monitor *monitor) {
   pthread_mutex_lock(&monitor->lock);
   monitor->is_ending = true;
   pthread_cond_broadcast(&monitor->changed);
   pthread_mutex_unlock(&monitor->lock);
 }
 
-bool monitor_stop(struct monitor *monitor, uint64_t deadline) {
+bool monitor_stop(struct nixl_monitor *monitor, uint64_t deadline) {
   monitor_interrupt(monitor);
   if (!thread_join_until(monitor->thread, deadline))
     return false;

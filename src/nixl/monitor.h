@@ -6,7 +6,7 @@
 #include "base/sample.h"
 #include "base/text_list.h"
 
-struct monitor_options {
+struct nixl_monitor_options {
   char *label;
   struct text_list directories;
   struct text_list excluded; /* directories that earlier blocks name */
@@ -17,26 +17,26 @@ struct monitor_options {
   uint64_t agent_timeout;
 };
 
-struct monitor;
+struct nixl_monitor;
 
 /* The instance of a block's own series. */
 void monitor_instance(char instance[NAME_SIZE], const char *label);
 
 /* Returns NULL after logging a failure. `options` must outlive the monitor. */
-struct monitor *monitor_start(const struct monitor_options *options);
+struct nixl_monitor *monitor_start(const struct nixl_monitor_options *options);
 
 /* Waits until every ring has been drained once, or for the deadline. */
-void monitor_wait_until_ready(struct monitor *monitor, uint64_t deadline);
+void monitor_wait_until_ready(struct nixl_monitor *monitor, uint64_t deadline);
 
 /* Adds one round's samples, and waits for no file. Adds none before the monitor
  * is ready, or while a file system holds up its thread. */
-void monitor_collect(struct monitor *monitor, struct batch *batch);
+void monitor_collect(struct nixl_monitor *monitor, struct batch *batch);
 
 /* Tells the thread to end, so that several can do so at once. */
-void monitor_interrupt(struct monitor *monitor);
+void monitor_interrupt(struct nixl_monitor *monitor);
 
 /* Frees the monitor and returns true; or returns false at the deadline, and the
  * monitor and its options must then stay for good. */
-bool monitor_stop(struct monitor *monitor, uint64_t deadline);
+bool monitor_stop(struct nixl_monitor *monitor, uint64_t deadline);
 
 #endif

@@ -40,11 +40,11 @@ struct ring_problem {
 
 /* All zero is a closed ring. An open one must not be moved. */
 struct ring {
-  unsigned char *map;   /* NULL while closed; touch it only under a guard */
-  struct header header; /* as it was at opening */
+  unsigned char *map; /* NULL while closed; touch it only under a guard */
+  struct ring_header header; /* as it was at opening */
   enum ring_role role;
   enum ring_mode mode;
-  struct claim claim;
+  struct ring_claim claim;
   int fd; /* mostly -1, since the mapping keeps the lock */
 };
 
@@ -66,7 +66,7 @@ void ring_give_way(struct ring *ring);
 /* Whether the file at `path` is this ring's, with another size than it had. */
 bool ring_was_resized(const struct ring *ring, const char *path);
 
-/* Takes the slots out of our resident memory, until they are next read. */
+/* Takes the entries out of our resident memory, until they are next read. */
 void ring_shed_pages(const struct ring *ring);
 
 /* Whether a producer that is starting up would cause this problem. */

@@ -9,58 +9,60 @@
 #define PROBLEMS_PER_PERIOD 50
 
 /* Returns how many were asked for in this period, with this one. */
-static unsigned draw(struct ration *ration) {
+static unsigned count_message(struct message_quota *quota) {
   uint64_t now = clock_now();
-  if (ration->used == 0 || now >= ration->renewed_at + PERIOD)
-    *ration = (struct ration){.renewed_at = now};
-  return ++ration->used;
+  if (quota->used == 0 || now >= quota->renewed_at + PERIOD)
+    *quota = (struct message_quota){.renewed_at = now};
+  return ++quota->used;
 }
 
-static bool may_name_file(struct warnings *warnings) {
-  unsigned used = draw(&warnings->problems);
+static bool may_name_file(struct nixl_warnings *warnings) {
+  unsigned used = count_message(&warnings->problems);
   if (used == PROBLEMS_PER_PERIOD + 1)
     log_warning("%stoo many files have problems to name each one.",
                 warnings->subject);
   return used <= PROBLEMS_PER_PERIOD;
 }
 
-static void tell_of_problem(struct warnings *warnings,
-                            const struct source *source) {
-  bool harmless = source->problem.obstacle == OBSTACLE_DUPLICATE;
-  if (harmless ? draw(&warnings->duplicate) > 1 : !may_name_file(warnings))
+static void log_problem(struct nixl_warnings *warnings,
+                        const struct ring_file *file) {
+  bool harmless = file->problem.obstacle == OBSTACLE_DUPLICATE;
+  if (harmless ? count_message(&warnings->duplicate) > 1
+               : !may_name_file(warnings))
     return;
   char text[RING_PROBLEM_SIZE];
-  ring_problem_text(&source->problem, text);
+  ring_problem_text(&file->problem, text);
   log_message(harmless ? LEVEL_NOTICE : LEVEL_WARNING, "%snot reading %s: %s",
-              warnings->subject, source->path, text);
+              warnings->subject, file->path, text);
 }
 
-static void tell_of_full_ring(struct warnings *warnings,
-                              const struct source *source) {
-  bool is_daemon = source->ring.mode == RING_DRAIN;
+static void log_full_ring(struct nixl_warnings *warnings,
+                          const struct ring_file *file) {
+  bool is_daemon = file->ring.mode == RING_DRAIN;
   /* A ring that filled before we came says nothing about our settings, and must
    * not use up the message of one that does. */
-  if (draw(source->is_fresh ? &warnings->found_full : &warnings->full) > 1)
+  if (count_message(file->is_fresh ? &warnings->found_full : &warnings->full) >
+      1)
     return;
   log_warning("%s%s was %sfull, so NIXL has probably discarded events. If this "
               "recurs, raise NIXL_TELEMETRY_BUFFER_SIZE (now %" PRIu64
               "), or lower NIXL_TELEMETRY_RUN_INTERVAL%s.",
-              warnings->subject, source->path,
-              source->is_fresh ? "already " : "", source->ring.header.capacity,
-              is_daemon ? " or DrainInterval" : "");
+              warnings->subject, file->path, file->is_fresh ? "already " : "",
+              file->ring.header.capacity, is_daemon ? " or DrainInterval" : "");
 }
 
-void warnings_hear(struct warnings *warnings, const struct source *source,
-                   enum source_news news) {
-  if (news == NEWS_PROBLEM)
-    tell_of_problem(warnings, source);
-  else if (news == NEWS_FULL)
-    tell_of_full_ring(warnings, source);
-  else if (news == NEWS_RECOVERED && may_name_file(warnings))
-    log_notice("%s%s is readable now.", warnings->subject, source->path);
-  else if (news == NEWS_OTHER_READER && draw(&warnings->other_reader) == 1)
+void warnings_log(struct nixl_warnings *warnings, const struct ring_file *file,
+                  enum ring_change change) {
+  if (change == CHANGE_PROBLEM)
+    log_problem(warnings, file);
+  else if (change == CHANGE_FULL)
+    log_full_ring(warnings, file);
+  else if (change == CHANGE_RECOVERED && may_name_file(warnings))
+    log_notice("%s%s is readable now.", warnings->subject, file->path);
+  else if (change == CHANGE_OTHER_READER &&
+           count_message(&warnings->other_reader) == 1)
     log_warning("%s%s has a second consumer, and the events that it takes are "
                 "missing from the totals. Stop it, or use 'rdmastat nixl "
                 "--peek' in its place.",
-                warnings->subject, source->path);
+                warnings->subject, file->path);
 }

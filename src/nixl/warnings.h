@@ -3,21 +3,21 @@
 #ifndef NIXL_WARNINGS_H
 #define NIXL_WARNINGS_H
 
-#include "nixl/source.h"
+#include "nixl/ring_file.h"
 
-struct ration {
+struct message_quota {
   uint64_t renewed_at;
   unsigned used;
 };
 
 /* Zero but for `subject` at first. Not thread-safe. */
-struct warnings {
+struct nixl_warnings {
   const char *subject; /* begins each message */
-  struct ration full, found_full, other_reader, duplicate, problems;
+  struct message_quota full, found_full, other_reader, duplicate, problems;
 };
 
-/* Logs the news if it is worth a message. */
-void warnings_hear(struct warnings *warnings, const struct source *source,
-                   enum source_news news);
+/* Logs the change if it is worth a message. */
+void warnings_log(struct nixl_warnings *warnings, const struct ring_file *file,
+                  enum ring_change change);
 
 #endif

@@ -10,15 +10,15 @@
 /* Lets the first round have values, unless there are very many rings. */
 #define START_TIME (250 * MILLISECOND)
 
-struct labels {
-  struct label {
-    struct monitor_options options;
-    struct monitor *monitor; /* NULL unless it has started */
+struct nixl_labels {
+  struct nixl_label {
+    struct nixl_monitor_options options;
+    struct nixl_monitor *monitor; /* NULL unless it has started */
   } items[LABELS_MAX];
   size_t count;
 };
 
-#define FIELD(name) offsetof(struct monitor_options, name)
+#define FIELD(name) offsetof(struct nixl_monitor_options, name)
 static const struct key keys[] = {
     {"Directory", option_paths, .offset = FIELD(directories)},
     {"DrainInterval", option_seconds, FIELD(drain_interval), .min = 0.001,
@@ -32,12 +32,12 @@ static const struct key keys[] = {
 };
 
 /* A label that is written again continues its block. */
-static struct monitor_options *options_of(struct labels *labels,
-                                          const char *label) {
+static struct nixl_monitor_options *options_of(struct nixl_labels *labels,
+                                               const char *label) {
   char instance[NAME_SIZE], other[NAME_SIZE];
   monitor_instance(instance, label);
   for (size_t i = 0; i < labels->count; i++) {
-    struct monitor_options *options = &labels->items[i].options;
+    struct nixl_monitor_options *options = &labels->items[i].options;
     if (strcmp(options->label, label) == 0)
       return options;
     monitor_instance(other, options->label);
@@ -51,10 +51,10 @@ static struct monitor_options *options_of(struct labels *labels,
     log_error("NIXL \"%s\" is past the limit of %d blocks.", label, LABELS_MAX);
     return NULL;
   }
-  struct monitor_options *options = &labels->items[labels->count].options;
-  *options = (struct monitor_options){.label = strdup(label),
-                                      .drain_interval = 50 * MILLISECOND,
-                                      .agent_limit = 50};
+  struct nixl_monitor_options *options = &labels->items[labels->count].options;
+  *options = (struct nixl_monitor_options){.label = strdup(label),
+                                           .drain_interval = 50 * MILLISECOND,
+                                           .agent_limit = 50};
   if (options->label == NULL) {
     log_error("NIXL: out of memory.");
     return NULL;
@@ -63,7 +63,7 @@ static struct monitor_options *options_of(struct labels *labels,
   return options;
 }
 
-static int check_directories(const struct monitor_options *options) {
+static int check_directories(const struct nixl_monitor_options *options) {
   if (options->directories.count == 0) {
     log_error("NIXL \"%s\" needs a Directory: the agents' NIXL_TELEMETRY_DIR.",
               options->label);
@@ -79,7 +79,8 @@ static int check_directories(const struct monitor_options *options) {
 }
 
 static int nixl_configure(void **state, const oconfig_item_t *item) {
-  if (*state == NULL && (*state = calloc(1, sizeof(struct labels))) == NULL) {
+  if (*state == NULL &&
+      (*state = calloc(1, sizeof(struct nixl_labels))) == NULL) {
     log_error("NIXL: out of memory.");
     return -1;
   }
@@ -89,14 +90,14 @@ static int nixl_configure(void **state, const oconfig_item_t *item) {
   const char *label;
   if (option_read_block(keys, &opening, &label, NULL) != 0)
     return -1;
-  struct monitor_options *options = options_of(*state, label);
+  struct nixl_monitor_options *options = options_of(*state, label);
   if (options == NULL || option_read_block(keys, item, &label, options) != 0)
     return -1;
   return check_directories(options);
 }
 
 /* A directory that several blocks name belongs to the first. */
-static int exclude_earlier(struct labels *labels, size_t index) {
+static int exclude_earlier(struct nixl_labels *labels, size_t index) {
   for (size_t i = 0; i < index; i++) {
     const struct text_list *taken = &labels->items[i].options.directories;
     for (size_t j = 0; j < taken->count; j++)
@@ -110,9 +111,9 @@ static int exclude_earlier(struct labels *labels, size_t index) {
 static void nixl_start(void *state, const struct device_options *devices,
                        uint64_t interval) {
   (void)devices;
-  struct labels *labels = state;
+  struct nixl_labels *labels = state;
   for (size_t i = 0; i < labels->count; i++) {
-    struct label *label = &labels->items[i];
+    struct nixl_label *label = &labels->items[i];
     if (label->options.agent_timeout == 0)
       label->options.agent_timeout = DEFAULT_TIMEOUT_ROUNDS * interval;
     if (exclude_earlier(labels, i) == 0)
@@ -128,7 +129,7 @@ static void nixl_start(void *state, const struct device_options *devices,
 }
 
 static void nixl_collect(void *state, struct batch *batch) {
-  struct labels *labels = state;
+  struct nixl_labels *labels = state;
   batch->time = 0;
   for (size_t i = 0; i < labels->count; i++)
     if (labels->items[i].monitor != NULL)
@@ -136,14 +137,14 @@ static void nixl_collect(void *state, struct batch *batch) {
 }
 
 static bool nixl_stop(void *state, uint64_t deadline) {
-  struct labels *labels = state;
+  struct nixl_labels *labels = state;
   for (size_t i = 0; i < labels->count; i++)
     if (labels->items[i].monitor != NULL)
       monitor_interrupt(labels->items[i].monitor);
 
   bool all_ended = true;
   for (size_t i = 0; i < labels->count; i++) {
-    struct label *label = &labels->items[i];
+    struct nixl_label *label = &labels->items[i];
     if (label->monitor != NULL && !monitor_stop(label->monitor, deadline)) {
       all_ended = false;
       continue;

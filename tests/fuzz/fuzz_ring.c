@@ -1,7 +1,7 @@
 /* The input is a ring file. Whatever it holds, draining it changes nothing but
  * the read_pos of a valid ring, and takes exactly the backlog. */
 #include "nixl/cursor.h"
-#include "nixl/tally.h"
+#include "nixl/totals.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -29,34 +29,34 @@ static int write_file(const uint8_t *data, size_t size) {
   return fd;
 }
 
-static void check_names(const struct slots *slots) {
-  for (size_t i = 0; i < slots->count; i++) {
+static void check_names(const struct ring_entries *entries) {
+  for (size_t i = 0; i < entries->count; i++) {
     char name[NAME_SIZE], clean[NAME_SIZE];
-    format_event_name(slots->format,
-                      slots->bytes + i * slots->format->slot_size, name);
+    format_event_name(entries->format,
+                      entries->bytes + i * entries->format->entry_size, name);
     require(name_clean(clean, sizeof(clean), name));
   }
 }
 
 static void drain(const struct ring *ring) {
-  static struct latencies latencies;
+  static struct nixl_latencies latencies;
   static struct batch batch;
-  struct tally tally = {0};
-  struct cursor cursor;
+  struct nixl_totals totals = {0};
+  struct ring_cursor cursor;
   cursor_start(&cursor, ring);
   if (cursor_poll(&cursor, ring) & POLL_UNSETTLED)
     cursor_poll(&cursor, ring);
 
   uint64_t taken = 0;
-  for (struct slots slots; cursor_take(&cursor, ring, &slots);) {
-    check_names(&slots);
-    tally_add(&tally, &latencies, &slots);
-    taken += slots.count;
+  for (struct ring_entries entries; cursor_take(&cursor, ring, &entries);) {
+    check_names(&entries);
+    totals_add(&totals, &latencies, &entries);
+    taken += entries.count;
   }
-  const struct header *header = &ring->header;
+  const struct ring_header *header = &ring->header;
   require(taken == (header->write_pos - header->read_pos) % header->capacity);
   batch_clear(&batch);
-  tally_report(&tally, &latencies, true, "fuzz", &batch);
+  totals_report(&totals, &latencies, true, "fuzz", &batch);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -14,7 +14,7 @@
 struct producer {
   uint64_t *words; /* the mapping */
   size_t size;
-  uint64_t *write_pos, *read_pos, *slots;
+  uint64_t *write_pos, *read_pos, *entries;
   uint64_t mask;
 };
 
@@ -44,7 +44,7 @@ static inline void producer_start(struct producer *producer, const char *path,
                                 .size = size,
                                 .write_pos = &words[0],
                                 .read_pos = &words[padded ? 32 : 1],
-                                .slots = &words[header_words],
+                                .entries = &words[header_words],
                                 .mask = capacity - 1};
   producer_store(producer->write_pos, 0);
   producer_store(producer->read_pos, 0);
@@ -61,8 +61,8 @@ static inline bool producer_write(struct producer *producer, uint32_t id,
   if (next == producer_load(producer->read_pos))
     return false;
   const uint32_t id_and_garbage[] = {id, 0x7ffd5eed};
-  memcpy(&producer->slots[2 * position], id_and_garbage, 8);
-  producer->slots[2 * position + 1] = value;
+  memcpy(&producer->entries[2 * position], id_and_garbage, 8);
+  producer->entries[2 * position + 1] = value;
   producer_store(producer->write_pos, next);
   return true;
 }

@@ -11,8 +11,8 @@
 
 static struct producer producer;
 static struct ring ring;
-static struct cursor cursor;
-static struct slots slots;
+static struct ring_cursor cursor;
+static struct ring_entries entries;
 static uint64_t next_value;
 
 static void begin(uint64_t capacity, enum ring_mode mode) {
@@ -36,8 +36,8 @@ static void produce(unsigned count) {
 
 static size_t take_all(void) {
   size_t count = 0;
-  while (cursor_take(&cursor, &ring, &slots))
-    count += slots.count;
+  while (cursor_take(&cursor, &ring, &entries))
+    count += entries.count;
   return count;
 }
 
@@ -50,7 +50,7 @@ static void pass_through(unsigned count) {
 
 static void reset(void) { *producer.write_pos = *producer.read_pos = 0; }
 
-TEST(half_a_reset_shows_no_old_slot) {
+TEST(half_a_reset_shows_no_old_entry) {
   begin(64, RING_DRAIN);
   uint64_t *positions[] = {producer.write_pos, producer.read_pos};
   for (unsigned first = 0; first < 2; first++) {
@@ -196,7 +196,7 @@ int main(void) {
       RING_TEST(other_faults_go_to_the_previous_handler),
       RING_TEST(other_faults_are_fatal_without_a_previous_handler),
 
-      RING_TEST(half_a_reset_shows_no_old_slot),
+      RING_TEST(half_a_reset_shows_no_old_entry),
       RING_TEST(a_wrap_to_zero_is_believed_at_the_second_look),
       RING_TEST(a_reset_during_a_drain_gets_no_stale_read_pos),
       RING_TEST(events_that_another_reader_takes_first_are_not_counted),

@@ -53,7 +53,7 @@ WRAP(int, pthread_create,
      (thread, how, run, data), EAGAIN, EAGAIN)
 
 static char pattern[128], *patterns[] = {pattern};
-static const struct monitor_options options = {
+static const struct nixl_monitor_options options = {
     .label = "test",
     .directories = {.items = patterns, .count = 1},
     .drain_interval = MILLISECOND,
@@ -82,7 +82,7 @@ static double value_of(const char *instance, const char *name) {
   return NAN;
 }
 
-static double collect_bytes(struct monitor *monitor) {
+static double collect_bytes(struct nixl_monitor *monitor) {
   clock_sleep_until(clock_now() + MILLISECOND);
   batch_clear(&batch);
   monitor_collect(monitor, &batch);
@@ -107,7 +107,7 @@ TEST(each_failure_in_turn_is_survived_and_costs_no_event) {
     lay_out_ring();
     batch_free(&batch);
     calls_left = ++turn;
-    struct monitor *monitor = monitor_start(&options);
+    struct nixl_monitor *monitor = monitor_start(&options);
     if (monitor != NULL) {
       WAIT_UNTIL(collect_bytes(monitor) > 0);
       assert_true(value_of("nixl-test", "agent_tx_bytes") == 4096);
@@ -130,7 +130,7 @@ static void hang(const char *new_folder) {
 }
 
 TEST(a_hung_file_system_holds_up_neither_a_round_nor_the_shutdown) {
-  static struct monitor *monitor; /* left behind, but not a leak */
+  static struct nixl_monitor *monitor; /* left behind, but not a leak */
   lay_out_ring();
   monitor = monitor_start(&options);
   WAIT_UNTIL(collect_bytes(monitor) == 4096);

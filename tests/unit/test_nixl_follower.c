@@ -17,8 +17,8 @@ struct sequence {
 
 static struct heard {
   struct sequence drained[RINGS]; /* from the files named "0" to "3" */
-  unsigned news[NEWS_FORGOTTEN + 1];
-  struct census census;
+  unsigned change[CHANGE_FORGOTTEN + 1];
+  struct ring_counts counts;
 } heard;
 
 static void extend(struct sequence *sequence, unsigned id, uint64_t value) {
@@ -27,30 +27,30 @@ static void extend(struct sequence *sequence, unsigned id, uint64_t value) {
   sequence->digest = next_random(&sequence->digest);
 }
 
-static bool on_slots(void *context, struct source *source,
-                     const struct slots *slots) {
+static bool on_entries(void *context, struct ring_file *file,
+                       const struct ring_entries *entries) {
   (void)context;
-  for (size_t i = 0; i < slots->count; i++) {
-    struct event event = format_event(
-        slots->format, slots->bytes + i * slots->format->slot_size);
-    extend(&heard.drained[source->name[0] - '0'], event.kind, event.value);
+  for (size_t i = 0; i < entries->count; i++) {
+    struct nixl_event event = format_event(
+        entries->format, entries->bytes + i * entries->format->entry_size);
+    extend(&heard.drained[file->name[0] - '0'], event.kind, event.value);
   }
   return true;
 }
 
-static void on_news(void *context, struct source *source,
-                    enum source_news news) {
-  (void)context, (void)source;
-  heard.news[news]++;
+static void on_change(void *context, struct ring_file *file,
+                      enum ring_change change) {
+  (void)context, (void)file;
+  heard.change[change]++;
 }
 
-static bool on_drained(void *context, const struct census *census) {
+static bool on_drained(void *context, const struct ring_counts *counts) {
   (void)context;
-  heard.census = *census;
+  heard.counts = *counts;
   return true;
 }
 
-static struct follower *follow(uint64_t patience, uint64_t quota) {
+static struct follower *follow(uint64_t startup_timeout, uint64_t quota) {
   static char *paths[] = {scratch};
   static const struct text_list directories = {.items = paths, .count = 1};
   heard = (struct heard){0};
@@ -58,7 +58,8 @@ static struct follower *follow(uint64_t patience, uint64_t quota) {
       .subject = "",
       .directories = &directories,
       .interval = 100 * MICROSECOND,
-      .reader = {RING_DRAIN, patience, quota, NULL, on_news, on_slots},
+      .listener = {RING_DRAIN, startup_timeout, quota, NULL, on_change,
+                   on_entries},
       .on_drained = on_drained});
 }
 
@@ -115,7 +116,7 @@ TEST(flushes_and_restarts_in_any_order_lose_and_repeat_nothing) {
     assert_memory_equal(&heard.drained[ring], &written[ring], sizeof(*written));
     producer_stop(&producers[ring]);
   }
-  assert_int_equal(heard.news[NEWS_OTHER_READER], 0);
+  assert_int_equal(heard.change[CHANGE_OTHER_READER], 0);
   follower_destroy(follower);
 }
 
@@ -143,26 +144,27 @@ TEST(a_producer_that_writes_during_the_drain_loses_nothing) {
   STEP_UNTIL(follower, heard.drained[0].count >= RACED_EVENTS);
   pthread_join(thread, NULL);
   assert_memory_equal(&heard.drained[0], &race.written, sizeof(race.written));
-  assert_int_equal(heard.news[NEWS_RESET] + heard.news[NEWS_OTHER_READER], 0);
+  assert_int_equal(
+      heard.change[CHANGE_RESET] + heard.change[CHANGE_OTHER_READER], 0);
   follower_destroy(follower);
   producer_stop(&race.producer);
 }
 
-TEST(an_unfinished_file_is_unreadable_only_when_patience_runs_out) {
+TEST(an_unfinished_file_is_unreadable_only_when_startup_timeout_runs_out) {
   close(creat(scratch_path("0"), 0644));
   struct follower *follower = follow(3600 * SECOND, 0);
   follower_step(follower);
-  assert_int_equal(heard.census.unreadable + heard.news[NEWS_PROBLEM], 0);
+  assert_int_equal(heard.counts.unreadable + heard.change[CHANGE_PROBLEM], 0);
   follower_destroy(follower);
 
   follower = follow(10 * MILLISECOND, 0);
-  STEP_UNTIL(follower, heard.census.unreadable == 1);
-  assert_int_equal(heard.news[NEWS_PROBLEM], 1);
+  STEP_UNTIL(follower, heard.counts.unreadable == 1);
+  assert_int_equal(heard.change[CHANGE_PROBLEM], 1);
   follower_destroy(follower);
 }
 
 TEST(rings_past_the_limits_are_refused_until_there_is_room) {
-  static struct claim claims[16384];
+  static struct ring_claim claims[16384];
   struct producer producer;
   producer_start(&producer, scratch_path("0"), 6, 64);
   producer_stop(&producer);
@@ -173,7 +175,7 @@ TEST(rings_past_the_limits_are_refused_until_there_is_room) {
   } loads[] = {{16384, 1}, {64, UINT64_C(1) << 30}};
   for (size_t l = 0; l < COUNT_OF(loads); l++) {
     for (size_t i = 0; i < loads[l].count; i++) {
-      claims[i] = (struct claim){.inode = i, .size = loads[l].size};
+      claims[i] = (struct ring_claim){.inode = i, .size = loads[l].size};
       assert_int_equal(claim_take(&claims[i]), 0);
     }
     struct ring ring;
@@ -184,11 +186,11 @@ TEST(rings_past_the_limits_are_refused_until_there_is_room) {
     assert_non_null(strstr(text, "limit of 16384 rings or 64 GiB"));
 
     struct follower *follower = follow(SECOND, 0);
-    STEP_UNTIL(follower, heard.census.unreadable == 1);
+    STEP_UNTIL(follower, heard.counts.unreadable == 1);
     for (size_t i = 0; i < loads[l].count; i++)
       claim_release(&claims[i]);
-    STEP_UNTIL(follower, heard.census.rings == 1);
-    assert_int_equal(heard.census.unreadable, 0);
+    STEP_UNTIL(follower, heard.counts.rings == 1);
+    assert_int_equal(heard.counts.unreadable, 0);
     follower_destroy(follower);
   }
 }
@@ -198,7 +200,7 @@ int main(void) {
       SCRATCH_TEST(flushes_and_restarts_in_any_order_lose_and_repeat_nothing),
       SCRATCH_TEST(a_producer_that_writes_during_the_drain_loses_nothing),
       SCRATCH_TEST(
-          an_unfinished_file_is_unreadable_only_when_patience_runs_out),
+          an_unfinished_file_is_unreadable_only_when_startup_timeout_runs_out),
       SCRATCH_TEST(rings_past_the_limits_are_refused_until_there_is_room),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PATIENCE (5 * SECOND)
+#define STARTUP_TIMEOUT (5 * SECOND)
 
 static const char help[] =
     "Usage: rdmastat nixl [OPTION...] PATH\n\n"
@@ -40,28 +40,29 @@ static const char help[] =
     "  rdmastat nixl /dev/shm/nixl --peek --once --summary\n"
     "  rdmastat nixl --telemetry_path /dev/shm/nixl/prefill --json\n";
 
-struct job {
+struct nixl_session {
   const char *path;
-  bool peek, once, summary;
+  bool peek, once, summarises;
   uint64_t interval;
   struct nixl_style style;
 
   bool is_one_file;
   bool has_failed;
-  unsigned roles_told; /* a bit for each ring_role */
-  struct census census;
-  struct warnings warnings;
-  struct nixl_totals totals;
+  unsigned roles_logged; /* a bit for each ring_role */
+  struct ring_counts counts;
+  struct nixl_warnings warnings;
+  struct nixl_summary summary;
 };
 
-static void set_path(struct job *job, const char *path) {
-  if (job->path != NULL)
-    command_usage_error("needs one path, not both '%s' and '%s'", job->path,
+static void set_path(struct nixl_session *session, const char *path) {
+  if (session->path != NULL)
+    command_usage_error("needs one path, not both '%s' and '%s'", session->path,
                         path);
-  job->path = path;
+  session->path = path;
 }
 
-static void parse_arguments(struct job *job, int argc, char **argv) {
+static void parse_arguments(struct nixl_session *session, int argc,
+                            char **argv) {
   enum { PATH = 256, PEEK, ONCE, JSON, WITH_AGENT, SUMMARY };
   static const struct option options[] = {
       {"telemetry_path", required_argument, NULL, PATH},
@@ -75,77 +76,79 @@ static void parse_arguments(struct job *job, int argc, char **argv) {
   };
   for (int option;
        (option = command_next_option(argc, argv, "i:", options)) != -1;) {
-    job->peek |= option == PEEK;
-    job->once |= option == ONCE;
-    job->summary |= option == SUMMARY;
-    job->style.json |= option == JSON;
-    job->style.with_agent |= option == WITH_AGENT;
+    session->peek |= option == PEEK;
+    session->once |= option == ONCE;
+    session->summarises |= option == SUMMARY;
+    session->style.json |= option == JSON;
+    session->style.with_agent |= option == WITH_AGENT;
     if (option == PATH)
-      set_path(job, optarg);
+      set_path(session, optarg);
     if (option == 'i')
-      job->interval =
+      session->interval =
           command_time("--interval", optarg, SECOND, MILLISECOND, 60 * SECOND);
   }
   for (; optind < argc; optind++)
-    set_path(job, argv[optind]);
-  if (job->path == NULL)
+    set_path(session, argv[optind]);
+  if (session->path == NULL)
     command_usage_error("needs the path of a ring, or of a directory of rings");
 }
 
-static void tell_of_role(struct job *job, const struct source *source) {
+static void log_role(struct nixl_session *session,
+                     const struct ring_file *file) {
   static const char *const reasons[] = {
       [ROLE_ASKED_TO_WATCH] = "--peek was given",
       [ROLE_SECOND_READER] = "another reader holds the ring",
       [ROLE_WITHOUT_PERMISSION] = "it cannot be opened for writing",
   };
-  enum ring_role role = source->ring.role;
-  if (role != ROLE_CONSUMER && !(job->roles_told & 1U << role))
-    log_notice("only watching %s, not consuming its events: %s.", source->path,
+  enum ring_role role = file->ring.role;
+  if (role != ROLE_CONSUMER && !(session->roles_logged & 1U << role))
+    log_notice("only watching %s, not consuming its events: %s.", file->path,
                reasons[role]);
-  job->roles_told |= 1U << role;
+  session->roles_logged |= 1U << role;
 }
 
-static void on_news(void *context, struct source *source,
-                    enum source_news news) {
-  struct job *job = context;
+static void on_change(void *context, struct ring_file *file,
+                      enum ring_change change) {
+  struct nixl_session *session = context;
   fflush(stdout); /* so that messages appear in their place */
-  warnings_hear(&job->warnings, source, news);
-  tally_hear(&job->totals.tally, news);
-  if (news == NEWS_OPENED || news == NEWS_GAVE_WAY)
-    tell_of_role(job, source);
-  if (news == NEWS_OPENED) {
-    job->totals.rings += source->user == NULL;
-    source->user = job; /* marks it as counted */
-    nixl_print_ring(&job->style, source);
+  warnings_log(&session->warnings, file, change);
+  totals_count_change(&session->summary.totals, change);
+  if (change == CHANGE_OPENED || change == CHANGE_GAVE_WAY)
+    log_role(session, file);
+  if (change == CHANGE_OPENED) {
+    session->summary.rings += file->user == NULL;
+    file->user = session; /* marks it as counted */
+    nixl_print_ring(&session->style, file);
   }
-  if (news == NEWS_RESET)
-    log_notice("the producer of %s has restarted.", source->path);
-  if (news == NEWS_PROBLEM && job->is_one_file && job->totals.rings == 0)
-    job->has_failed |= !ring_problem_is_early(&source->problem);
+  if (change == CHANGE_RESET)
+    log_notice("the producer of %s has restarted.", file->path);
+  if (change == CHANGE_PROBLEM && session->is_one_file &&
+      session->summary.rings == 0)
+    session->has_failed |= !ring_problem_is_early(&file->problem);
 }
 
-static bool goes_on(const struct job *job) {
-  return !job->has_failed && !terminal_interrupted() && !ferror(stdout);
+static bool goes_on(const struct nixl_session *session) {
+  return !session->has_failed && !terminal_interrupted() && !ferror(stdout);
 }
 
-static bool on_slots(void *context, struct source *source,
-                     const struct slots *slots) {
-  struct job *job = context;
-  job->totals.events += slots->count;
-  if (job->summary) {
-    tally_add(&job->totals.tally, &job->totals.latencies, slots);
-  } else if (!nixl_print_events(&job->style, source, slots)) {
+static bool on_entries(void *context, struct ring_file *file,
+                       const struct ring_entries *entries) {
+  struct nixl_session *session = context;
+  session->summary.events += entries->count;
+  if (session->summarises) {
+    totals_add(&session->summary.totals, &session->summary.latencies, entries);
+  } else if (!nixl_print_events(&session->style, file, entries)) {
     log_error("out of memory");
-    job->has_failed = true;
+    session->has_failed = true;
   }
-  return goes_on(job);
+  return goes_on(session);
 }
 
-static bool on_drained(void *context, const struct census *census) {
-  struct job *job = context;
-  job->census = *census;
+static bool on_drained(void *context, const struct ring_counts *counts) {
+  struct nixl_session *session = context;
+  session->counts = *counts;
   fflush(stdout);
-  return goes_on(job);
+  return goes_on(session);
 }
 
 /* Sets the directory to follow, and for one ring its name. */
@@ -180,13 +183,13 @@ static bool split_path(const char *path, char folder[PATH_MAX],
   return true;
 }
 
-static void follow(struct job *job, struct follower *follower) {
+static void follow(struct nixl_session *session, struct follower *follower) {
   terminal_catch_interrupts();
   uint64_t due = follower_step(follower);
-  if (!job->is_one_file && job->census.rings == 0 && goes_on(job))
-    log_notice("no readable ring in %s%s", job->path,
-               job->once ? "." : " yet; waiting for one.");
-  while (!job->once && goes_on(job)) {
+  if (!session->is_one_file && session->counts.rings == 0 && goes_on(session))
+    log_notice("no readable ring in %s%s", session->path,
+               session->once ? "." : " yet; waiting for one.");
+  while (!session->once && goes_on(session)) {
     /* After Ctrl-C, one more step takes what came during the sleep. */
     clock_sleep_until(due);
     due = follower_step(follower);
@@ -194,41 +197,44 @@ static void follow(struct job *job, struct follower *follower) {
 }
 
 static int run(int argc, char **argv) {
-  struct job job = {.interval = 20 * MILLISECOND, .warnings.subject = ""};
-  parse_arguments(&job, argc, argv);
+  struct nixl_session session = {.interval = 20 * MILLISECOND,
+                                 .warnings.subject = ""};
+  parse_arguments(&session, argc, argv);
   char folder[PATH_MAX], *folders[] = {folder};
   const char *name;
-  if (!split_path(job.path, folder, &name))
+  if (!split_path(session.path, folder, &name))
     return EXIT_FAILURE;
-  job.is_one_file = name != NULL;
-  job.style.with_agent |= !job.is_one_file && !job.style.json;
+  session.is_one_file = name != NULL;
+  session.style.with_agent |= !session.is_one_file && !session.style.json;
 
   const struct text_list directories = {.items = folders, .count = 1};
   struct follower *follower = follower_create(&(struct follower_options){
       .subject = "",
       .directories = &directories,
       .only_name = name,
-      .interval = job.interval,
-      .reader = {.mode = job.peek ? RING_PEEK : RING_YIELD,
-                 .patience = job.once ? 0 : PATIENCE,
-                 .context = &job,
-                 .on_news = on_news,
-                 .on_slots = on_slots},
+      .interval = session.interval,
+      .listener = {.mode = session.peek ? RING_PEEK : RING_YIELD,
+                   .startup_timeout = session.once ? 0 : STARTUP_TIMEOUT,
+                   .context = &session,
+                   .on_change = on_change,
+                   .on_entries = on_entries},
       .on_drained = on_drained});
   if (follower == NULL) {
     log_error("out of memory");
     return EXIT_FAILURE;
   }
-  follow(&job, follower);
+  follow(&session, follower);
   follower_destroy(follower);
 
-  if (job.has_failed || (job.totals.rings == 0 && job.census.unreadable > 0))
+  if (session.has_failed ||
+      (session.summary.rings == 0 && session.counts.unreadable > 0))
     return EXIT_FAILURE;
-  if (job.summary && !nixl_print_summary(&job.style, &job.totals)) {
+  if (session.summarises &&
+      !nixl_print_summary(&session.style, &session.summary)) {
     log_error("out of memory");
     return EXIT_FAILURE;
   }
-  nixl_print_total(&job.style, &job.totals);
+  nixl_print_total(&session.style, &session.summary);
   return EXIT_SUCCESS;
 }
 

@@ -19,9 +19,9 @@ static FILE *stream_for_people(const struct nixl_style *style) {
 
 static const char *plural(uint64_t count) { return count == 1 ? "" : "s"; }
 
-static char *readable(char text[UNITS_SIZE], enum event_kind kind,
+static char *readable(char text[UNITS_SIZE], enum nixl_event_kind kind,
                       uint64_t value) {
-  enum event_unit unit =
+  enum nixl_event_unit unit =
       kind == EVENT_UNKNOWN ? UNIT_COUNT : event_infos[kind].unit;
   if (unit == UNIT_BYTES)
     return units_bytes(text, (double)value);
@@ -33,60 +33,65 @@ static char *readable(char text[UNITS_SIZE], enum event_kind kind,
 }
 
 void nixl_print_ring(const struct nixl_style *style,
-                     const struct source *source) {
-  const struct header *header = &source->ring.header;
+                     const struct ring_file *file) {
+  const struct ring_header *header = &file->ring.header;
   char path[PATH_MAX];
-  text_copy(path, sizeof(path), source->path);
+  text_copy(path, sizeof(path), file->path);
   name_make_printable(path);
   fprintf(stream_for_people(style),
           "%s: version %" PRId32 ", capacity %" PRIu64 ", backlog %" PRIu64
           "%s\n",
           path, header->version, header->capacity,
           (header->write_pos - header->read_pos) & (header->capacity - 1),
-          source->ring.role == ROLE_CONSUMER ? "" : " (watching only)");
+          file->ring.role == ROLE_CONSUMER ? "" : " (watching only)");
 }
 
-static void print_text_events(const char *agent, const struct slots *slots) {
-  for (size_t i = 0; i < slots->count; i++) {
-    const unsigned char *slot = slots->bytes + i * slots->format->slot_size;
-    struct event event = format_event(slots->format, slot);
+static void print_text_events(const char *agent,
+                              const struct ring_entries *entries) {
+  for (size_t i = 0; i < entries->count; i++) {
+    const unsigned char *entry =
+        entries->bytes + i * entries->format->entry_size;
+    struct nixl_event event = format_event(entries->format, entry);
     char name[NAME_SIZE], value[UNITS_SIZE];
-    format_event_name(slots->format, slot, name);
+    format_event_name(entries->format, entry, name);
     printf("%s%s%-31s %s\n", agent, *agent != '\0' ? "  " : "", name,
            readable(value, event.kind, event.value));
   }
 }
 
 /* An event's name needs no escaping. `agent` is JSON already, or NULL. */
-static void print_json_events(const char *agent, const struct slots *slots) {
-  for (size_t i = 0; i < slots->count; i++) {
-    const unsigned char *slot = slots->bytes + i * slots->format->slot_size;
+static void print_json_events(const char *agent,
+                              const struct ring_entries *entries) {
+  for (size_t i = 0; i < entries->count; i++) {
+    const unsigned char *entry =
+        entries->bytes + i * entries->format->entry_size;
     char name[NAME_SIZE];
-    format_event_name(slots->format, slot, name);
+    format_event_name(entries->format, entry, name);
     printf("{\"event\": \"%s\", \"value\": %" PRIu64 "%s%s}\n", name,
-           format_event(slots->format, slot).value,
+           format_event(entries->format, entry).value,
            agent != NULL ? ", \"agent\": " : "", agent != NULL ? agent : "");
   }
 }
 
 bool nixl_print_events(const struct nixl_style *style,
-                       const struct source *source, const struct slots *slots) {
+                       const struct ring_file *file,
+                       const struct ring_entries *entries) {
   char agent[NAME_MAX + 1];
-  text_copy(agent, sizeof(agent), style->with_agent ? source->name : "");
+  text_copy(agent, sizeof(agent), style->with_agent ? file->name : "");
   name_make_printable(agent);
   if (!style->json) {
-    print_text_events(agent, slots);
+    print_text_events(agent, entries);
     return true;
   }
   if (!style->with_agent) {
-    print_json_events(NULL, slots);
+    print_json_events(NULL, entries);
     return true;
   }
   json_object *string = json_object_new_string(agent);
   const char *quoted =
       string ? json_object_to_json_string_ext(string, JSON_FLAGS) : NULL;
   if (quoted != NULL)
-    print_json_events(quoted, slots);
+    print_json_events(quoted, entries);
   json_object_put(string);
   return quoted != NULL;
 }
@@ -102,12 +107,12 @@ static bool add_to_object(json_object *object, const struct sample *sample) {
 }
 
 /* The keys are the names of the plugin's series. */
-static bool print_json_summary(const struct nixl_totals *totals) {
-  struct latencies latencies = totals->latencies;
+static bool print_json_summary(const struct nixl_summary *summary) {
+  struct nixl_latencies latencies = summary->latencies;
   struct batch batch = {0};
-  tally_report(&totals->tally, &latencies, false, "", &batch);
-  batch_add_derive(&batch, "", "rings", totals->rings);
-  batch_add_derive(&batch, "", "events", totals->events);
+  totals_report(&summary->totals, &latencies, false, "", &batch);
+  batch_add_derive(&batch, "", "rings", summary->rings);
+  batch_add_derive(&batch, "", "events", summary->events);
 
   json_object *object = json_object_new_object();
   bool whole = object != NULL;
@@ -122,7 +127,7 @@ static bool print_json_summary(const struct nixl_totals *totals) {
   return text != NULL;
 }
 
-static void print_latency(enum event_kind kind,
+static void print_latency(enum nixl_event_kind kind,
                           const struct histogram *histogram) {
   printf("%-31s %10" PRIu64, event_infos[kind].name, histogram->count);
   for (size_t i = 0; i < COUNT_OF(percents); i++) {
@@ -139,25 +144,25 @@ static void print_count(const char *name, uint64_t count) {
 }
 
 bool nixl_print_summary(const struct nixl_style *style,
-                        const struct nixl_totals *totals) {
+                        const struct nixl_summary *summary) {
   if (style->json)
-    return print_json_summary(totals);
+    return print_json_summary(summary);
 
-  const struct tally *tally = &totals->tally;
+  const struct nixl_totals *totals = &summary->totals;
   printf("\n%-31s %10s\n", "EVENT", "SUM");
   for (unsigned kind = 0; kind < EVENT_UNKNOWN; kind++) {
     char text[UNITS_SIZE];
     if (event_infos[kind].unit == UNIT_COUNT)
-      print_count(event_infos[kind].name, tally->sums[kind]);
-    else if (tally->sums[kind] > 0)
+      print_count(event_infos[kind].name, totals->sums[kind]);
+    else if (totals->sums[kind] > 0)
       printf("%-31s %10s  (%" PRIu64 ")\n", event_infos[kind].name,
-             readable(text, kind, tally->sums[kind]), tally->sums[kind]);
+             readable(text, kind, totals->sums[kind]), totals->sums[kind]);
   }
-  print_count("unknown_events", tally->unknown_events);
-  print_count("ring_full", tally->ring_full);
-  print_count("ring_resets", tally->ring_resets);
+  print_count("unknown_events", totals->unknown_events);
+  print_count("ring_full", totals->ring_full);
+  print_count("ring_resets", totals->ring_resets);
 
-  const struct histogram *times = totals->latencies.times;
+  const struct histogram *times = summary->latencies.times;
   if (times[0].count > 0 || times[1].count > 0)
     printf("\n%-31s %10s %9s %9s %9s %9s\n", "LATENCY", "count", "p50", "p90",
            "p99", "max");
@@ -169,9 +174,9 @@ bool nixl_print_summary(const struct nixl_style *style,
 }
 
 void nixl_print_total(const struct nixl_style *style,
-                      const struct nixl_totals *totals) {
+                      const struct nixl_summary *summary) {
   fprintf(stream_for_people(style),
           "Total: %" PRIu64 " event%s from %" PRIu64 " ring%s\n",
-          totals->events, plural(totals->events), totals->rings,
-          plural(totals->rings));
+          summary->events, plural(summary->events), summary->rings,
+          plural(summary->rings));
 }

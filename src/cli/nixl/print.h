@@ -3,31 +3,32 @@
 #ifndef CLI_NIXL_PRINT_H
 #define CLI_NIXL_PRINT_H
 
-#include "nixl/tally.h"
+#include "nixl/totals.h"
 
 struct nixl_style {
   bool json;
   bool with_agent; /* each event names its ring's file */
 };
 
-struct nixl_totals {
+struct nixl_summary {
   uint64_t rings; /* that were ever opened */
   uint64_t events;
-  struct tally tally;
-  struct latencies latencies;
+  struct nixl_totals totals;
+  struct nixl_latencies latencies;
 };
 
 /* Version, capacity and backlog of a ring that has just been opened. */
 void nixl_print_ring(const struct nixl_style *style,
-                     const struct source *source);
+                     const struct ring_file *file);
 
 /* These two return false without memory. */
 bool nixl_print_events(const struct nixl_style *style,
-                       const struct source *source, const struct slots *slots);
+                       const struct ring_file *file,
+                       const struct ring_entries *entries);
 bool nixl_print_summary(const struct nixl_style *style,
-                        const struct nixl_totals *totals);
+                        const struct nixl_summary *summary);
 
 void nixl_print_total(const struct nixl_style *style,
-                      const struct nixl_totals *totals);
+                      const struct nixl_summary *summary);
 
 #endif

@@ -1,4 +1,4 @@
-#include "nixl/tally.h"
+#include "nixl/totals.h"
 
 #include "base/util.h"
 
@@ -6,7 +6,7 @@
 #include <pthread.h>
 
 /* Inclusive, in microseconds. */
-static const uint64_t bounds[TALLY_BUCKETS] = {
+static const uint64_t bounds[TOTALS_BUCKETS] = {
     10,     25,      50,      100,      250,       500,    1000,
     2500,   5000,    10000,   25000,    50000,     100000, 250000,
     500000, 1000000, 5000000, 10000000, UINT64_MAX};
@@ -17,23 +17,24 @@ static pthread_once_t prepared = PTHREAD_ONCE_INIT;
 /* How many bounds lie below each of the histogram's buckets, which are so fine
  * that none holds two. */
 static uint8_t bounds_below[HISTOGRAM_BUCKETS];
-static struct time_names {
+static struct nixl_time_names {
   char count[NAME_SIZE];
   char percentiles[COUNT_OF(percents)][NAME_SIZE];
   char max[NAME_SIZE];
-  char buckets[TALLY_BUCKETS][NAME_SIZE];
+  char buckets[TOTALS_BUCKETS][NAME_SIZE];
 } time_names[EVENT_TIMES];
 
-static void name_time_series(struct time_names *names, const char *event) {
+static void name_time_series(struct nixl_time_names *names, const char *event) {
   text_format(names->count, NAME_SIZE, "%s_count", event);
   text_format(names->max, NAME_SIZE, "%s_max_us", event);
   for (size_t i = 0; i < COUNT_OF(percents); i++)
     text_format(names->percentiles[i], NAME_SIZE, "%s_p%u_us", event,
                 percents[i]);
-  for (size_t i = 0; i < TALLY_BUCKETS - 1; i++)
+  for (size_t i = 0; i < TOTALS_BUCKETS - 1; i++)
     text_format(names->buckets[i], NAME_SIZE, "%s_le_%" PRIu64, event,
                 bounds[i]);
-  text_format(names->buckets[TALLY_BUCKETS - 1], NAME_SIZE, "%s_le_inf", event);
+  text_format(names->buckets[TOTALS_BUCKETS - 1], NAME_SIZE, "%s_le_inf",
+              event);
 }
 
 static void prepare(void) {
@@ -45,45 +46,47 @@ static void prepare(void) {
                      event_infos[EVENT_XFER_TIME + time].name);
 }
 
-static inline void add_event(struct tally *tally, struct latencies *latencies,
-                             struct event event) {
+static inline void add_event(struct nixl_totals *totals,
+                             struct nixl_latencies *latencies,
+                             struct nixl_event event) {
   if (event.kind == EVENT_UNKNOWN || event.value > INT64_MAX) {
-    tally->unknown_events++;
+    totals->unknown_events++;
     return;
   }
-  tally->sums[event.kind] += event.value;
+  totals->sums[event.kind] += event.value;
   unsigned time = (unsigned)event.kind - EVENT_XFER_TIME;
   if (time >= EVENT_TIMES)
     return;
   unsigned below = bounds_below[histogram_bucket(event.value)];
-  tally->buckets[time][below + (event.value > bounds[below])]++;
+  totals->buckets[time][below + (event.value > bounds[below])]++;
   if (latencies != NULL)
     histogram_add(&latencies->times[time], event.value);
 }
 
-void tally_add(struct tally *tally, struct latencies *latencies,
-               const struct slots *slots) {
+void totals_add(struct nixl_totals *totals, struct nixl_latencies *latencies,
+                const struct ring_entries *entries) {
   pthread_once(&prepared, prepare);
-  const struct format format = *slots->format;
-  const unsigned char *slot = slots->bytes;
-  const unsigned char *end = slot + slots->count * format.slot_size;
+  const struct ring_format format = *entries->format;
+  const unsigned char *entry = entries->bytes;
+  const unsigned char *end = entry + entries->count * format.entry_size;
   /* Two loops, so that the usual one compiles without a call in it. */
-  for (; !format.key_is_text && slot < end; slot += format.slot_size)
-    add_event(tally, latencies, format_event(&format, slot));
-  for (; slot < end; slot += format.slot_size)
-    add_event(tally, latencies, format_event(&format, slot));
+  for (; !format.key_is_text && entry < end; entry += format.entry_size)
+    add_event(totals, latencies, format_event(&format, entry));
+  for (; entry < end; entry += format.entry_size)
+    add_event(totals, latencies, format_event(&format, entry));
 }
 
-void tally_hear(struct tally *tally, enum source_news news) {
-  tally->ring_full += news == NEWS_FULL;
-  tally->ring_resets += news == NEWS_RESET;
+void totals_count_change(struct nixl_totals *totals, enum ring_change change) {
+  totals->ring_full += change == CHANGE_FULL;
+  totals->ring_resets += change == CHANGE_RESET;
 }
 
-static void report_time(const struct time_names *names, const uint64_t *buckets,
+static void report_time(const struct nixl_time_names *names,
+                        const uint64_t *buckets,
                         const struct histogram *histogram, bool with_buckets,
                         const char *instance, struct batch *batch) {
   uint64_t count = 0;
-  for (size_t i = 0; i < TALLY_BUCKETS; i++) {
+  for (size_t i = 0; i < TOTALS_BUCKETS; i++) {
     count += buckets[i];
     if (with_buckets)
       batch_add_derive(batch, instance, names->buckets[i], count);
@@ -97,19 +100,19 @@ static void report_time(const struct time_names *names, const uint64_t *buckets,
   batch_add_gauge(batch, instance, names->max, (double)histogram->max);
 }
 
-void tally_report(const struct tally *tally, struct latencies *latencies,
-                  bool with_buckets, const char *instance,
-                  struct batch *batch) {
+void totals_report(const struct nixl_totals *totals,
+                   struct nixl_latencies *latencies, bool with_buckets,
+                   const char *instance, struct batch *batch) {
   pthread_once(&prepared, prepare);
   for (unsigned kind = 0; kind < EVENT_UNKNOWN; kind++)
     batch_add_derive(batch, instance, event_infos[kind].name,
-                     tally->sums[kind]);
+                     totals->sums[kind]);
   for (unsigned time = 0; time < EVENT_TIMES; time++) {
-    report_time(&time_names[time], tally->buckets[time],
+    report_time(&time_names[time], totals->buckets[time],
                 &latencies->times[time], with_buckets, instance, batch);
     histogram_clear(&latencies->times[time]);
   }
-  batch_add_derive(batch, instance, "unknown_events", tally->unknown_events);
-  batch_add_derive(batch, instance, "ring_full", tally->ring_full);
-  batch_add_derive(batch, instance, "ring_resets", tally->ring_resets);
+  batch_add_derive(batch, instance, "unknown_events", totals->unknown_events);
+  batch_add_derive(batch, instance, "ring_full", totals->ring_full);
+  batch_add_derive(batch, instance, "ring_resets", totals->ring_resets);
 }

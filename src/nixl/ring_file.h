@@ -1,0 +1,83 @@
+/* One name in a ring directory, followed through every restart of its agent.
+ * Not thread-safe, and any call can wait for the file system. */
+#ifndef NIXL_RING_FILE_H
+#define NIXL_RING_FILE_H
+
+#include "nixl/cursor.h"
+
+struct ring_file;
+
+enum ring_change {
+  CHANGE_OPENED,
+  CHANGE_GAVE_WAY, /* in RING_YIELD: from now on we only watch */
+  CHANGE_RESET,
+  CHANGE_FULL,
+  CHANGE_OTHER_READER,
+  CHANGE_PROBLEM, /* once for each, when it has outlasted the startup timeout */
+  CHANGE_RECOVERED, /* from such a problem */
+  CHANGE_FORGOTTEN, /* the last that is heard of a file */
+};
+
+/* How files are read, and who hears of it. */
+struct ring_listener {
+  enum ring_mode mode;
+  uint64_t
+      startup_timeout; /* with a file that its producer may still be creating */
+  uint64_t quota;      /* of events from one ring at a time; 0 for none */
+  void *context;
+  void (*on_change)(void *context, struct ring_file *file,
+                    enum ring_change change);
+  /* Returns false to leave the rest of the backlog in the ring. */
+  bool (*on_entries)(void *context, struct ring_file *file,
+                     const struct ring_entries *entries);
+};
+
+struct ring_file {
+  struct ring ring;
+  struct ring_cursor cursor;
+  bool is_unsettled; /* drain it again in a moment */
+  bool is_fresh;     /* its backlog may be older than our first look */
+  bool is_unreadable;
+  struct ring_problem problem; /* while the ring is closed */
+  void *user;                  /* the listener's own; NULL at first */
+
+  /* For the folder that lists it. */
+  bool is_listed;
+  ino_t listed_inode;
+
+  struct ring_problem reported; /* the last CHANGE_PROBLEM */
+  uint64_t closed_since, next_try;
+  struct ring before; /* the ring that was last open here, if it has a format */
+  const char *name;   /* the end of `path` */
+  char path[];
+};
+
+/* Returns NULL without memory. The ring is closed, and due to be opened. */
+struct ring_file *ring_file_create(const char *folder, const char *name,
+                                   uint64_t now);
+
+/* Drops whatever is unread; see ring_file_leave. */
+void ring_file_destroy(struct ring_file *file,
+                       const struct ring_listener *listener);
+
+static inline bool ring_file_is_open(const struct ring_file *file) {
+  return file->ring.map != NULL;
+}
+
+/* Tries to open the ring, through a descriptor of its folder. After a failure
+ * the tries grow rarer, from a hundredth of `longest_wait` apart to all of it.
+ */
+void ring_file_open(struct ring_file *file,
+                    const struct ring_listener *listener, int folder,
+                    uint64_t longest_wait);
+
+/* Hands the backlog of an open ring to the listener. Closes a ring that has
+ * changed, which is then due to be opened. */
+void ring_file_drain(struct ring_file *file,
+                     const struct ring_listener *listener);
+
+/* For a name that no longer leads to the open ring: drains and closes it. */
+void ring_file_leave(struct ring_file *file,
+                     const struct ring_listener *listener);
+
+#endif
