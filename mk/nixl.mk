@@ -1,5 +1,5 @@
 # The test of NIXL's failure paths stands between our code and these calls.
 
-NIXL_FAILING_CALLS := calloc reallocarray tsearch open openat fdopendir readdir glob pread mmap \
+NIXL_FAILING_CALLS := calloc reallocarray malloc open openat fdopendir readdir glob pread mmap \
 	pthread_create
 $(BUILD)/unit/test_nixl_faults: private EXTRA_LIBS = $(NIXL_FAILING_CALLS:%=-Wl,--wrap=%)

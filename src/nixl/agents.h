@@ -1,5 +1,5 @@
-/* The series of single agents: only so many, and only while they are heard
- * from. An agent is all the files of one name. Not thread-safe. */
+/* The series of single agents: only so many, and only while they have
+ * events. An agent is all the files of one name. Not thread-safe. */
 #ifndef NIXL_AGENTS_H
 #define NIXL_AGENTS_H
 
@@ -23,18 +23,18 @@ void agents_release(struct agents *agents, struct agent *agent);
 struct nixl_totals *agent_totals(struct agent *agent);
 
 /* `is_backlog` marks events of unknown age. An agent that has shown no others
- * is probably dead, and gives up its place to one that has. */
+ * is probably dead, and gives up its series to one that has. */
 void agents_add(struct agents *agents, struct agent *agent,
                 const struct ring_entries *entries, bool is_backlog,
                 uint64_t now);
 
-/* Agents that were heard within the timeout. */
+/* Agents that had events within the timeout. */
 struct agents_count {
   size_t shown;
-  size_t omitted; /* for want of a place */
+  size_t omitted; /* past the limit */
 };
 
-/* Adds the series of the agents that have a place, and expires silent ones. */
+/* Adds the series of the agents that are shown, and expires idle ones. */
 struct agents_count agents_report(struct agents *agents, bool with_buckets,
                                   uint64_t now, struct batch *batch);
 

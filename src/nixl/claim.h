@@ -4,22 +4,24 @@
 #define NIXL_CLAIM_H
 
 #include <stdint.h>
-#include <sys/types.h>
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
 
 /* A quarter of the kernel's default vm.max_map_count. */
 #define CLAIM_COUNT_MAX 16384
 #define CLAIM_GIB_MAX 64
 
 struct ring_claim {
-  dev_t device;
-  ino_t inode;
+  uint64_t device, inode; /* the key */
   uint64_t size;
+  UT_hash_handle hh;
 };
 
 /* The claim must stay in place, unchanged, until it is released. Returns 0,
  * -EEXIST if the file is claimed already, -ENOSPC at a limit, or -ENOMEM. */
-int claim_take(const struct ring_claim *claim);
+int claim_take(struct ring_claim *claim);
 
-void claim_release(const struct ring_claim *claim);
+void claim_release(struct ring_claim *claim);
 
 #endif

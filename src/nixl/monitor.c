@@ -176,7 +176,7 @@ void monitor_wait_until_ready(struct nixl_monitor *monitor, uint64_t deadline) {
   pthread_mutex_unlock(&monitor->lock);
 }
 
-/* Returns how many agents found no place. */
+/* Returns how many agents are past the limit. */
 static size_t report(struct nixl_monitor *monitor, uint64_t now,
                      struct batch *batch) {
   const char *instance = monitor->instance;

@@ -36,8 +36,9 @@ static struct ring_problem inspect(struct ring *ring, int fd) {
     return failure(errno);
   if (!S_ISREG(status.st_mode))
     return problem_of(OBSTACLE_NOT_A_FILE, 0);
-  ring->claim = (struct ring_claim){status.st_dev, status.st_ino,
-                                    (uint64_t)status.st_size};
+  ring->claim = (struct ring_claim){.device = status.st_dev,
+                                    .inode = status.st_ino,
+                                    .size = (uint64_t)status.st_size};
 
   unsigned char bytes[FORMAT_HEADER_MAX];
   ssize_t length = pread(fd, bytes, MIN_OF(sizeof(bytes), ring->claim.size), 0);

@@ -32,8 +32,7 @@ static bool fails(int error) {
 WRAP(void *, calloc, (size_t n, size_t size), (n, size), ENOMEM, NULL)
 WRAP(void *, reallocarray, (void *old, size_t n, size_t size), (old, n, size),
      ENOMEM, NULL)
-WRAP(void *, tsearch, (void *key, void *root, comparison_fn_t order),
-     (key, root, order), ENOMEM, NULL)
+WRAP(void *, malloc, (size_t size), (size), ENOMEM, NULL)
 WRAP(int, open, (char *path, int flags, mode_t mode), (path, flags, mode),
      EMFILE, -1)
 WRAP(int, openat, (int at, char *path, int flags), (at, path, flags), EMFILE,

@@ -135,12 +135,10 @@ static bool on_entries(void *context, struct ring_file *file,
                        const struct ring_entries *entries) {
   struct nixl_session *session = context;
   session->summary.events += entries->count;
-  if (session->summarises) {
+  if (session->summarises)
     totals_add(&session->summary.totals, &session->summary.latencies, entries);
-  } else if (!nixl_print_events(&session->style, file, entries)) {
-    log_error("out of memory");
-    session->has_failed = true;
-  }
+  else
+    nixl_print_events(&session->style, file, entries);
   return goes_on(session);
 }
 
@@ -229,11 +227,8 @@ static int run(int argc, char **argv) {
   if (session.has_failed ||
       (session.summary.rings == 0 && session.counts.unreadable > 0))
     return EXIT_FAILURE;
-  if (session.summarises &&
-      !nixl_print_summary(&session.style, &session.summary)) {
-    log_error("out of memory");
-    return EXIT_FAILURE;
-  }
+  if (session.summarises)
+    nixl_print_summary(&session.style, &session.summary);
   nixl_print_total(&session.style, &session.summary);
   return EXIT_SUCCESS;
 }

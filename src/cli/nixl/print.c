@@ -1,15 +1,13 @@
 #include "cli/nixl/print.h"
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/units.h"
 #include "base/util.h"
 
 #include <inttypes.h>
-#include <json-c/json.h>
 #include <limits.h>
 #include <stdio.h>
-
-#define JSON_FLAGS (JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE)
 
 static const unsigned percents[] = {50, 90, 99, 100};
 
@@ -46,85 +44,58 @@ void nixl_print_ring(const struct nixl_style *style,
           file->ring.role == ROLE_CONSUMER ? "" : " (watching only)");
 }
 
-static void print_text_events(const char *agent,
-                              const struct ring_entries *entries) {
-  for (size_t i = 0; i < entries->count; i++) {
-    const unsigned char *entry =
-        entries->bytes + i * entries->format->entry_size;
-    struct nixl_event event = format_event(entries->format, entry);
-    char name[NAME_SIZE], value[UNITS_SIZE];
-    format_event_name(entries->format, entry, name);
+static void print_event(const struct nixl_style *style, const char *agent,
+                        const struct ring_format *format,
+                        const unsigned char *entry) {
+  struct nixl_event event = format_event(format, entry);
+  char name[NAME_SIZE], value[UNITS_SIZE];
+  format_event_name(format, entry, name);
+  if (!style->json) {
     printf("%s%s%-31s %s\n", agent, *agent != '\0' ? "  " : "", name,
            readable(value, event.kind, event.value));
+    return;
   }
+  struct json json = json_to_stream(stdout, JSON_SPACED);
+  json_begin_object(&json, NULL);
+  json_text(&json, "event", name);
+  json_unsigned(&json, "value", event.value);
+  if (style->with_agent)
+    json_text(&json, "agent", agent);
+  json_end_object(&json);
+  json_end_line(&json);
 }
 
-/* An event's name needs no escaping. `agent` is JSON already, or NULL. */
-static void print_json_events(const char *agent,
-                              const struct ring_entries *entries) {
-  for (size_t i = 0; i < entries->count; i++) {
-    const unsigned char *entry =
-        entries->bytes + i * entries->format->entry_size;
-    char name[NAME_SIZE];
-    format_event_name(entries->format, entry, name);
-    printf("{\"event\": \"%s\", \"value\": %" PRIu64 "%s%s}\n", name,
-           format_event(entries->format, entry).value,
-           agent != NULL ? ", \"agent\": " : "", agent != NULL ? agent : "");
-  }
-}
-
-bool nixl_print_events(const struct nixl_style *style,
+void nixl_print_events(const struct nixl_style *style,
                        const struct ring_file *file,
                        const struct ring_entries *entries) {
   char agent[NAME_MAX + 1];
   text_copy(agent, sizeof(agent), style->with_agent ? file->name : "");
   name_make_printable(agent);
-  if (!style->json) {
-    print_text_events(agent, entries);
-    return true;
-  }
-  if (!style->with_agent) {
-    print_json_events(NULL, entries);
-    return true;
-  }
-  json_object *string = json_object_new_string(agent);
-  const char *quoted =
-      string ? json_object_to_json_string_ext(string, JSON_FLAGS) : NULL;
-  if (quoted != NULL)
-    print_json_events(quoted, entries);
-  json_object_put(string);
-  return quoted != NULL;
-}
-
-static bool add_to_object(json_object *object, const struct sample *sample) {
-  json_object *value = sample->type == TYPE_GAUGE
-                           ? json_object_new_double(sample->gauge)
-                           : json_object_new_uint64(sample->counts[0]);
-  if (value != NULL && json_object_object_add(object, sample->name, value) == 0)
-    return true;
-  json_object_put(value);
-  return false;
+  for (size_t i = 0; i < entries->count; i++)
+    print_event(style, agent, entries->format,
+                entries->bytes + i * entries->format->entry_size);
 }
 
 /* The keys are the names of the plugin's series. */
-static bool print_json_summary(const struct nixl_summary *summary) {
+static void print_json_summary(const struct nixl_summary *summary) {
   struct nixl_latencies latencies = summary->latencies;
   struct batch batch = {0};
   totals_report(&summary->totals, &latencies, false, "", &batch);
-  batch_add_derive(&batch, "", "rings", summary->rings);
-  batch_add_derive(&batch, "", "events", summary->events);
 
-  json_object *object = json_object_new_object();
-  bool whole = object != NULL;
-  for (size_t i = 0; whole && i < batch.count; i++)
-    whole = add_to_object(object, &batch.samples[i]);
-  const char *text =
-      whole ? json_object_to_json_string_ext(object, JSON_FLAGS) : NULL;
-  if (text != NULL)
-    puts(text);
-  json_object_put(object);
+  struct json json = json_to_stream(stdout, JSON_COMPACT);
+  json_begin_object(&json, NULL);
+  for (size_t i = 0; i < batch.count; i++) {
+    const struct sample *sample = &batch.samples[i];
+    if (sample->type == TYPE_GAUGE)
+      json_float(&json, sample->name, sample->gauge);
+    else
+      json_unsigned(&json, sample->name, sample->counts[0]);
+  }
+  json_unsigned(&json, "rings", summary->rings);
+  json_unsigned(&json, "events", summary->events);
+  json_end_object(&json);
+  json_end_line(&json);
   batch_free(&batch);
-  return text != NULL;
 }
 
 static void print_latency(enum nixl_event_kind kind,
@@ -143,10 +114,12 @@ static void print_count(const char *name, uint64_t count) {
     printf("%-31s %10" PRIu64 "\n", name, count);
 }
 
-bool nixl_print_summary(const struct nixl_style *style,
+void nixl_print_summary(const struct nixl_style *style,
                         const struct nixl_summary *summary) {
-  if (style->json)
-    return print_json_summary(summary);
+  if (style->json) {
+    print_json_summary(summary);
+    return;
+  }
 
   const struct nixl_totals *totals = &summary->totals;
   printf("\n%-31s %10s\n", "EVENT", "SUM");
@@ -170,7 +143,6 @@ bool nixl_print_summary(const struct nixl_style *style,
     if (times[time].count > 0)
       print_latency(EVENT_XFER_TIME + time, &times[time]);
   putchar('\n');
-  return true;
 }
 
 void nixl_print_total(const struct nixl_style *style,

@@ -21,11 +21,10 @@ struct nixl_summary {
 void nixl_print_ring(const struct nixl_style *style,
                      const struct ring_file *file);
 
-/* These two return false without memory. */
-bool nixl_print_events(const struct nixl_style *style,
+void nixl_print_events(const struct nixl_style *style,
                        const struct ring_file *file,
                        const struct ring_entries *entries);
-bool nixl_print_summary(const struct nixl_style *style,
+void nixl_print_summary(const struct nixl_style *style,
                         const struct nixl_summary *summary);
 
 void nixl_print_total(const struct nixl_style *style,
