@@ -62,7 +62,7 @@ include $(sort $(wildcard mk/*.mk))
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 # The demo has no use for the servers that the pipeline tests start.
-TEST_SERVERS := influxdb prometheus graphite-carbon
+TEST_SERVERS := influxdb prometheus graphite-carbon opensm
 ifeq ($(sort $(MAKECMDGOALS)),demo deps)
 UNNEEDED := $(TEST_SERVERS)
 endif

@@ -16,16 +16,13 @@ static const char help[] =
     "sent.\n\n"
     "Options:\n"
     "  -i, --interval TIME     1ms to 24h, in s if it has no unit (default 5)\n"
-    "  -c, --count N           stop after N rounds\n"
-    "  -d, --devices NAME...   only these devices\n"
-    "  -p, --ports N...        only these port numbers\n"
+    "  -c, --count N           stop after N rounds\n" SCOPE_HELP
     "  -s, --stats MESSAGE...  only these messages, such as req rep rtu\n"
     "  -e, --expression REGEX  only counters whose path in /sys matches\n"
     "  -r, --retries           add retries and duplicates, as does an\n"
     "                          expression that has either word in it\n"
     "  -D, --diffs             add each counter's rise since the last round\n"
     "  -l, --list_stats        list the devices, ports and messages, and exit\n"
-    "      --sysfs ROOT        read ROOT instead of /sys\n"
     "  -h, --help              print this text\n\n"
     "Examples:\n"
     "  rdmastat cm -d mlx5_0 -p 1 -s req rep rtu dreq drep -D\n"
@@ -64,18 +61,17 @@ static void parse_arguments(struct cm *cm, int argc, char **argv) {
   static const struct option options[] = {
       {"interval", required_argument, NULL, 'i'},
       {"count", required_argument, NULL, 'c'},
-      {"devices", required_argument, NULL, 'd'},
-      {"ports", required_argument, NULL, 'p'},
+      SCOPE_OPTIONS,
       {"stats", required_argument, NULL, 's'},
       {"expression", required_argument, NULL, 'e'},
       {"retries", no_argument, NULL, 'r'},
       {"diffs", no_argument, NULL, 'D'},
       {"list_stats", no_argument, NULL, 'l'},
-      {"sysfs", required_argument, NULL, OPTION_SYSFS},
       {0},
   };
-  for (int option; (option = command_next_option(argc, argv, "i:c:d:p:s:e:rDl",
-                                                 options)) != -1;) {
+  for (int option;
+       (option = command_next_option(argc, argv, SCOPE_LETTERS "i:c:s:e:rDl",
+                                     options)) != -1;) {
     scope_take_option(&cm->watch.scope, option, argc, argv);
     cm->retries |= option == 'r';
     cm->diffs |= option == 'D';

@@ -13,9 +13,7 @@ static const char help[] =
     "Usage: rdmastat show [OPTION...]\n\n"
     "Prints the series that the collectd plugin reports by default, under\n"
     "the same names.\n\n"
-    "Options:\n"
-    "  -d, --devices NAME...   only these devices\n"
-    "  -p, --ports N...        only these port numbers\n"
+    "Options:\n" SCOPE_HELP
     "  -e, --expression REGEX  only series whose identifier, or the part\n"
     "                          after its slash, matches; may be repeated\n"
     "  -i, --interval TIME     repeat: 1ms to 24h, in s if it has no unit\n"
@@ -23,7 +21,6 @@ static const char help[] =
     "  -D, --diffs             add each counter's rise since the last round;\n"
     "                          without -i or -c, over one second\n"
     "      --json              print each round as a JSON object on one line\n"
-    "      --sysfs ROOT        read ROOT instead of /sys\n"
     "  -h, --help              print this text\n\n"
     "Examples:\n"
     "  rdmastat show\n"
@@ -40,18 +37,16 @@ struct show {
 static void parse_arguments(struct show *show, int argc, char **argv) {
   enum { JSON = OPTION_SYSFS + 1 };
   static const struct option options[] = {
-      {"devices", required_argument, NULL, 'd'},
-      {"ports", required_argument, NULL, 'p'},
+      SCOPE_OPTIONS,
       {"expression", required_argument, NULL, 'e'},
       {"interval", required_argument, NULL, 'i'},
       {"count", required_argument, NULL, 'c'},
       {"diffs", no_argument, NULL, 'D'},
       {"json", no_argument, NULL, JSON},
-      {"sysfs", required_argument, NULL, OPTION_SYSFS},
       {0},
   };
-  for (int option; (option = command_next_option(argc, argv, "d:p:e:i:c:D",
-                                                 options)) != -1;) {
+  for (int option; (option = command_next_option(
+                        argc, argv, SCOPE_LETTERS "e:i:c:D", options)) != -1;) {
     scope_take_option(&show->watch.scope, option, argc, argv);
     show->repeats |= option == 'i' || option == 'c';
     show->diffs |= option == 'D';
@@ -173,7 +168,7 @@ static int show_rounds(struct show *show) {
   struct watch *watch = &show->watch;
   if (!watch_has_ports(watch)) {
     scope_report_empty(&watch->scope);
-    if (watch->scope.ports.count > 0)
+    if (scope_is_limited(&watch->scope))
       return EXIT_FAILURE;
   }
   terminal_catch_interrupts();

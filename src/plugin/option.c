@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/pattern.h"
+#include "base/suggestion.h"
 #include "base/text_list.h"
 #include "base/units.h"
 #include "devices/options.h"
@@ -10,6 +11,7 @@
 #include <math.h>
 
 #define LIST_SIZE 400
+#define QUESTION_SIZE (SUGGESTION_SIZE + 32)
 
 static int refuse(const oconfig_item_t *item, const char *expected) {
   const oconfig_value_t *value = item->values;
@@ -48,10 +50,19 @@ static int find_word(const char *const *words, const char *text) {
   return -1;
 }
 
-static void append_word(char list[LIST_SIZE], const char *word) {
+/* Adds to a list of what could have been typed. */
+static void offer(char list[LIST_SIZE], struct suggestion *suggestion,
+                  const char *typed, const char *word) {
   size_t used = strlen(list);
   text_format(list + used, LIST_SIZE - used, "%s%s", used > 0 ? ", " : "",
               word);
+  suggestion_consider(suggestion, typed, word);
+}
+
+static const char *question(char text[QUESTION_SIZE],
+                            const struct suggestion *suggestion) {
+  text_format(text, QUESTION_SIZE, " Did you mean \"%s\"?", suggestion->name);
+  return suggestion->is_close ? text : "";
 }
 
 int option_bool(const struct key *key, const oconfig_item_t *item,
@@ -113,11 +124,12 @@ static int find_choice(const struct key *key, const oconfig_item_t *item,
                        const char *text) {
   int index = find_word(key->choices, text);
   if (index < 0) {
-    char list[LIST_SIZE] = "";
+    char list[LIST_SIZE] = "", asked[QUESTION_SIZE];
+    struct suggestion suggestion = {0};
     for (const char *const *choice = key->choices; *choice != NULL; choice++)
-      append_word(list, *choice);
-    log_error("%s has no choice \"%s\". Choose from: %s.", item->key, text,
-              list);
+      offer(list, &suggestion, text, *choice);
+    log_error("%s has no choice \"%s\".%s Choose from: %s.", item->key, text,
+              question(asked, &suggestion), list);
   }
   return index;
 }
@@ -138,10 +150,17 @@ int option_choices(const struct key *key, const oconfig_item_t *item,
   if (!all_strings(item))
     return refuse(item, "one or more words in quotes");
   for (int i = 0; i < item->values_num; i++) {
-    int index = find_choice(key, item, item->values[i].value.string);
-    if (index < 0)
-      return -1;
-    *(unsigned *)field |= 1U << index;
+    const char *text = item->values[i].value.string;
+    do {
+      char word[SUGGESTION_SIZE];
+      size_t length = strcspn(text, ", ");
+      text_format(word, sizeof(word), "%.*s", (int)length, text);
+      int index = find_choice(key, item, word);
+      if (index < 0)
+        return -1;
+      *(unsigned *)field |= 1U << index;
+      text += length + strspn(text + length, ", ");
+    } while (*text != '\0');
   }
   return 0;
 }
@@ -182,15 +201,16 @@ int option_paths(const struct key *key, const oconfig_item_t *item,
   return 0;
 }
 
-int option_patterns(const struct key *key, const oconfig_item_t *item,
-                    void *field) {
-  (void)key;
+static int read_patterns(const oconfig_item_t *item, struct patterns *patterns,
+                         int (*add)(struct patterns *, const char *, char *,
+                                    size_t)) {
   if (!all_strings(item))
-    return refuse(item, "one or more names or /regular expressions/ in quotes");
+    return refuse(
+        item, "one or more names, globs or /regular expressions/ in quotes");
   for (int i = 0; i < item->values_num; i++) {
     const char *text = item->values[i].value.string;
     char error[128];
-    if (patterns_add(field, text, error, sizeof(error)) != 0) {
+    if (add(patterns, text, error, sizeof(error)) != 0) {
       log_error("%s \"%s\" is not valid: %s.", item->key, text, error);
       return -1;
     }
@@ -198,11 +218,38 @@ int option_patterns(const struct key *key, const oconfig_item_t *item,
   return 0;
 }
 
-int option_read(const struct key *keys, const oconfig_item_t *item,
-                void *target) {
-  char list[LIST_SIZE] = "";
+int option_patterns(const struct key *key, const oconfig_item_t *item,
+                    void *field) {
+  (void)key;
+  return read_patterns(item, field, patterns_add);
+}
+
+int option_ports(const struct key *key, const oconfig_item_t *item,
+                 void *field) {
+  (void)key;
+  return read_patterns(item, field, patterns_add_ports);
+}
+
+static int refuse_key(const struct key *keys, const char *const *blocks,
+                      const char *typed) {
+  char key_list[LIST_SIZE] = "", block_list[LIST_SIZE] = "";
+  char asked[QUESTION_SIZE];
+  struct suggestion suggestion = {0};
+  for (const struct key *key = keys; key->name != NULL; key++)
+    offer(key_list, &suggestion, typed, key->name);
+  for (; blocks != NULL && *blocks != NULL; blocks++)
+    offer(block_list, &suggestion, typed, *blocks);
+  bool has_blocks = block_list[0] != '\0';
+  log_error("Unknown option \"%s\".%s The options here are: %s.%s%s%s", typed,
+            question(asked, &suggestion), key_list,
+            has_blocks ? " The blocks are: " : "", block_list,
+            has_blocks ? "." : "");
+  return -1;
+}
+
+int option_read_beside(const struct key *keys, const char *const *blocks,
+                       const oconfig_item_t *item, void *target) {
   for (const struct key *key = keys; key->name != NULL; key++) {
-    append_word(list, key->name);
     if (strcasecmp(key->name, item->key) != 0)
       continue;
     if (item->children_num > 0) {
@@ -211,9 +258,12 @@ int option_read(const struct key *keys, const oconfig_item_t *item,
     }
     return key->read(key, item, (char *)target + key->offset);
   }
-  log_error("Unknown option \"%s\". The options here are: %s.", item->key,
-            list);
-  return -1;
+  return refuse_key(keys, blocks, item->key);
+}
+
+int option_read(const struct key *keys, const oconfig_item_t *item,
+                void *target) {
+  return option_read_beside(keys, NULL, item, target);
 }
 
 int option_read_block(const struct key *keys, const oconfig_item_t *block,

@@ -28,14 +28,20 @@ key_reader option_choices;  /* unsigned: adds a bit for each choice named */
 key_reader option_root;     /* char[ROOT_SIZE], without a trailing slash */
 key_reader option_paths;    /* struct text_list, likewise; adds to it */
 key_reader option_patterns; /* struct patterns; adds to it */
+key_reader option_ports;    /* likewise, for patterns_match_port */
 
 /* Reads one item, whose key may be in any case. Returns 0, or -1 after logging
  * a message that names the key. */
 int option_read(const struct key *keys, const oconfig_item_t *item,
                 void *target);
 
-/* The same for every item of a block. With `label` NULL the block must have no
- * argument; otherwise it must have one, which *label then borrows. */
+/* The same where blocks may stand too, which the caller has looked for. The
+ * message about an unknown key offers their names, which end with NULL. */
+int option_read_beside(const struct key *keys, const char *const *blocks,
+                       const oconfig_item_t *item, void *target);
+
+/* As option_read for every item of a block. With `label` NULL the block must
+ * have no argument; otherwise it must have one, which *label then borrows. */
 int option_read_block(const struct key *keys, const oconfig_item_t *block,
                       const char **label, void *target);
 

@@ -18,6 +18,7 @@ STREAMS = [["show", "-i", "1ms"], ["cm", "-i", "1ms"], [*RECORD, "--duration", "
 @pytest.mark.parametrize("command", COMMANDS)
 def test_the_help_and_the_manual_have_every_option(command):
     source = next((ROOT / "src/cli").rglob(f"{command}.c")).read_text()
+    source = source.replace("SCOPE_OPTIONS", (ROOT / "src/cli/common/scope.h").read_text())
     options = re.findall(r'\{"([\w-]+)", (?:no|required)_argument', source)
     text = rdmastat(command, "--help").stdout
     manual = (ROOT / "docs/rdmastat.md").read_text()

@@ -28,6 +28,7 @@ static const struct key keys[] = {
     {"f", option_root, .offset = offsetof(struct fields, root)},
     {"g", option_paths, .offset = offsetof(struct fields, paths)},
     {"h", option_patterns, .offset = offsetof(struct fields, patterns)},
+    {"i", option_ports, .offset = offsetof(struct fields, patterns)},
     {0},
 };
 
@@ -48,8 +49,9 @@ static oconfig_value_t value_of(char *line) {
     return (oconfig_value_t){{.number = number}, OCONFIG_TYPE_NUMBER};
   if (strcmp(line, "true") == 0)
     return (oconfig_value_t){{.boolean = 1}, OCONFIG_TYPE_BOOLEAN};
-  if (*line == '/' && has_many_repeats(line))
-    *line = ' ';
+  if (has_many_repeats(line))
+    for (char *slash = line; (slash = strchr(slash, '/')) != NULL;)
+      *slash = '_';
   return (oconfig_value_t){{.string = line + (*line == '"')},
                            OCONFIG_TYPE_STRING};
 }
@@ -70,6 +72,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   CHECK(fields.count >= 1 && fields.count <= 1000);
   CHECK(fields.choice < 2 && fields.choices < 4);
   patterns_match_port(&fields.patterns, "mlx5_0", 1);
+  patterns_match_process(&fields.patterns, "VLLM::EngineCor");
+  for (struct pattern_word word = {0};
+       patterns_next_unmatched(&fields.patterns, &word);)
+    CHECK(word.text[0] != '\0' && !word.has_matched);
+  CHECK(!patterns_have_unmatched(&fields.patterns));
 
   patterns_free(&fields.patterns);
   text_list_free(&fields.paths);

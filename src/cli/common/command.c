@@ -1,6 +1,7 @@
 #include "cli/common/command.h"
 
 #include "base/log.h"
+#include "base/suggestion.h"
 #include "base/units.h"
 
 #include <errno.h>
@@ -11,16 +12,46 @@
 #include <string.h>
 
 static const struct command *running;
+static int output_error;
+
+bool command_output_works(void) {
+  if (output_error == 0 && ferror(stdout))
+    output_error = errno != 0 ? errno : EIO;
+  return output_error == 0;
+}
+
+bool command_flush(void) {
+  if (fflush(stdout) != 0)
+    output_error = errno;
+  return command_output_works();
+}
+
+int command_finish(int status) {
+  if (command_flush())
+    return status;
+  log_error("cannot write the output: %s", error_text(output_error));
+  return status != EXIT_SUCCESS ? status : EXIT_FAILURE;
+}
 
 int command_run(const struct command *command, int argc, char **argv) {
   running = command;
-  int status = command->run(argc, argv);
-  errno = 0;
-  if (fflush(stdout) != 0 || ferror(stdout)) {
-    log_error("cannot write the output: %s", error_text(errno ? errno : EIO));
-    return status != EXIT_SUCCESS ? status : EXIT_FAILURE;
-  }
-  return status;
+  return command_finish(command->run(argc, argv));
+}
+
+static _Noreturn void refuse_option(const char *word,
+                                    const struct option *options) {
+  char typed[SUGGESTION_SIZE];
+  const char *name = word + strspn(word, "-");
+  text_format(typed, sizeof(typed), "%.*s", (int)strcspn(name, "="), name);
+  struct suggestion suggestion = {0};
+  for (; options->name != NULL; options++)
+    suggestion_consider(&suggestion, typed, options->name);
+  if (strcmp(suggestion.name, typed) == 0)
+    command_usage_error("--%s takes no value", typed);
+  if (suggestion.is_close)
+    command_usage_error("unknown option %s; did you mean --%s?", word,
+                        suggestion.name);
+  command_usage_error("unknown option %s", word);
 }
 
 int command_next_option(int argc, char **argv, const char *letters,
@@ -34,17 +65,17 @@ int command_next_option(int argc, char **argv, const char *letters,
   const char *word = argv[optind - 1];
   if (option == 'h' || strcmp(word, "--help") == 0) {
     fputs(running->help, stdout);
-    exit(EXIT_SUCCESS);
+    exit(command_finish(EXIT_SUCCESS));
   }
   if (strcmp(word, "--version") == 0) {
     puts("rdmastat " RDMA_RELEASE);
-    exit(EXIT_SUCCESS);
+    exit(command_finish(EXIT_SUCCESS));
   }
   if (option == ':')
     command_usage_error("%s needs a value", word);
   if (optopt > 0 && optopt < 128 && !text_starts_with(word, "--"))
     command_usage_error("unknown option -%c", optopt);
-  command_usage_error("unknown option %s", word);
+  refuse_option(word, options);
 }
 
 void command_usage_error(const char *format, ...) {

@@ -31,6 +31,16 @@ extern const struct command command_top;
 /* Runs the command. A failed write to standard output fails it. */
 int command_run(const struct command *command, int argc, char **argv);
 
+/* Whether every write to standard output has succeeded. Ask right after
+ * writing, while errno still has the cause, which command_run then reports. */
+bool command_output_works(void);
+
+/* Flushes standard output, and tells the same. Use it instead of fflush. */
+bool command_flush(void);
+
+/* Flushes, reports a failed write, and returns the status to exit with. */
+int command_finish(int status);
+
 /* getopt_long, which also answers -h, --help and --version, and exits at an
  * unknown option or a missing argument. */
 int command_next_option(int argc, char **argv, const char *letters,

@@ -1,10 +1,12 @@
 #include "cli/common/scope.h"
 
 #include "base/log.h"
+#include "base/units.h"
 #include "cli/common/command.h"
 #include "devices/listing.h"
+#include "kernel/sysfs.h"
 
-#include <stdio.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,10 +26,12 @@ static void add_split(struct text_list *list, const char *text) {
   if (text[strspn(text, SEPARATORS)] == '\0')
     command_usage_error("'%s' is an empty list", text);
   while (*(text += strspn(text, SEPARATORS)) != '\0') {
-    char word[2 * NAME_SIZE];
-    size_t length = strcspn(text, SEPARATORS);
-    text_format(word, sizeof(word), "%.*s", (int)length, text);
+    size_t length = patterns_word_length(text, SEPARATORS);
+    char *word = strndup(text, length);
+    if (word == NULL)
+      out_of_memory();
     scope_add_once(list, word);
+    free(word);
     text += length;
   }
 }
@@ -63,10 +67,12 @@ static void set_root(char root[ROOT_SIZE], const char *text) {
 void scope_take_option(struct scope *scope, int option, int argc, char **argv) {
   if (option == OPTION_SYSFS)
     set_root(scope->options.sysfs_root, optarg);
-  else if (option == 'd' && *optarg == '\0')
+  else if ((option == 'd' || option == 'x') && *optarg == '\0')
     command_usage_error("a device's name cannot be empty");
   else if (option == 'd') /* split later, since a name may hold a space */
     take_list(&scope->devices, argc, argv, scope_add_once);
+  else if (option == 'x')
+    take_list(&scope->excluded, argc, argv, scope_add_once);
   else if (option == 'p')
     take_list(&scope->ports, argc, argv, add_ports);
 }
@@ -82,10 +88,86 @@ void scope_refuse_rest(int argc, char **argv) {
     command_usage_error("unexpected argument '%s'", argv[optind]);
 }
 
-static void report_missing(const struct scope *scope, const char *name,
-                           struct device_listing *listing) {
-  char names[256] = " none";
-  listing_sort(listing);
+/* An argument that is a device's very name is taken as it is. */
+static void add_patterns(struct scope *scope, enum pattern_role role,
+                         const struct text_list *texts,
+                         const struct device_listing *listing) {
+  for (size_t i = 0; i < texts->count; i++) {
+    const char *text = texts->items[i];
+    char error[128];
+    errno = 0;
+    if ((listing_has(listing, text) ? patterns_add_name : patterns_add_as)(
+            &scope->options.ports, role, text, error, sizeof(error)) == 0)
+      continue;
+    if (errno == ENOMEM)
+      out_of_memory();
+    command_usage_error("cannot use '%s': %s", text, error);
+  }
+}
+
+static void select_ports(struct scope *scope,
+                         const struct device_listing *listing) {
+  struct patterns *patterns = &scope->options.ports;
+  patterns->default_port = scope->ports.count == 0 ? scope->default_port : 0;
+  add_patterns(scope, PATTERN_INCLUDES, &scope->devices, listing);
+  add_patterns(scope, PATTERN_EXCLUDES, &scope->excluded, listing);
+  add_patterns(scope, PATTERN_NUMBER, &scope->ports, listing);
+  text_list_free(&scope->devices);
+  for (struct pattern_word word = {0}; patterns_next_word(patterns, &word);)
+    if (word.role == PATTERN_INCLUDES)
+      scope_add_once(&scope->devices, word.text);
+}
+
+void scope_finish_unchecked(struct scope *scope) {
+  select_ports(scope, &(struct device_listing){0});
+}
+
+static bool is_missing(const struct pattern_word *word,
+                       const struct device_listing *listing) {
+  return word->role != PATTERN_NUMBER && !word->has_matched &&
+         !(word->is_name && listing_has(listing, word->text));
+}
+
+static bool has_missing(const struct patterns *patterns,
+                        const struct device_listing *listing) {
+  for (struct pattern_word word = {0}; patterns_next_word(patterns, &word);)
+    if (is_missing(&word, listing))
+      return true;
+  return false;
+}
+
+struct port_trial {
+  const struct patterns *patterns;
+  const char *device;
+};
+
+static int try_port(const struct sysfs_entry *entry, void *context) {
+  const struct port_trial *trial = context;
+  uint64_t number;
+  if (units_parse_count(entry->name, &number) && number <= PORT_LIMIT)
+    patterns_match_port(trial->patterns, trial->device, (unsigned)number);
+  return 0;
+}
+
+/* Looks into no more devices than it takes to find every word. */
+static void try_ports(const struct scope *scope,
+                      const struct device_listing *listing) {
+  const struct patterns *patterns = &scope->options.ports;
+  for (size_t i = 0; i < listing->count && has_missing(patterns, listing);
+       i++) {
+    struct port_trial trial = {patterns, listing->items[i].name};
+    char folder[PATH_SIZE];
+    text_format(folder, sizeof(folder), "%s/class/infiniband/%s/ports",
+                scope->options.sysfs_root, trial.device);
+    if (sysfs_list(folder, try_port, &trial) != 0)
+      patterns_match_port(patterns, trial.device, 1);
+  }
+}
+
+static void report_missing(const struct scope *scope,
+                           const struct pattern_word *word,
+                           const struct device_listing *listing) {
+  char names[256] = " none", advice[2 * SUGGESTION_SIZE] = "";
   for (size_t i = 0, used = 0; i < listing->count; i++) {
     bool fits = used + NAME_SIZE + sizeof(" ...") < sizeof(names);
     text_format(names + used, sizeof(names) - used, " %s",
@@ -94,73 +176,68 @@ static void report_missing(const struct scope *scope, const char *name,
     if (!fits)
       break;
   }
-  log_error("no device '%s' in %s/class/infiniband, which has:%s", name,
-            scope->options.sysfs_root, names);
+  if (word->nearest.name[0] != '\0')
+    text_format(advice, sizeof(advice), "; the nearest port is %s",
+                word->nearest.name);
+  log_error("no %s '%s'%s in %s/class/infiniband, which has:%s%s",
+            !word->is_name                    ? "port matches"
+            : strchr(word->text, ':') != NULL ? "port"
+                                              : "device",
+            word->text, word->role == PATTERN_EXCLUDES ? " to exclude" : "",
+            scope->options.sysfs_root, names, advice);
 }
 
-static bool resolve_devices(struct scope *scope,
-                            struct device_listing *listing) {
-  struct text_list given = scope->devices;
-  scope->devices = (struct text_list){0};
-  for (size_t i = 0; i < given.count; i++)
-    (listing_has(listing, given.items[i]) ? scope_add_once : add_split)(
-        &scope->devices, given.items[i]);
-  text_list_free(&given);
-
-  for (size_t i = 0; i < scope->devices.count; i++)
-    if (!listing_has(listing, scope->devices.items[i])) {
-      report_missing(scope, scope->devices.items[i], listing);
-      return false;
+/* One list of exclusions may serve hosts that differ, so those only get a
+ * message. */
+static bool check_words(const struct scope *scope,
+                        struct device_listing *listing) {
+  bool found = true;
+  listing_sort(listing);
+  try_ports(scope, listing);
+  for (struct pattern_word word = {0};
+       found && patterns_next_word(&scope->options.ports, &word);)
+    if (is_missing(&word, listing)) {
+      report_missing(scope, &word, listing);
+      found = word.role == PATTERN_EXCLUDES;
     }
-  return true;
-}
-
-/* Writes an expression that matches any one of the texts, or anything. */
-static void put_choice(FILE *out, const struct text_list *texts) {
-  fputs(texts->count > 0 ? "(" : "(.*", out);
-  for (size_t i = 0; i < texts->count; i++) {
-    fputs(i > 0 ? "|" : "", out);
-    for (const char *c = texts->items[i]; *c != '\0'; c++)
-      fprintf(out, "%s%c", strchr(".[\\()*+?{|^$", *c) ? "\\" : "", *c);
-  }
-  fputc(')', out);
-}
-
-static void select_ports(struct scope *scope) {
-  char *expression = NULL, error[128];
-  size_t size;
-  FILE *out = open_memstream(&expression, &size);
-  if (out == NULL)
-    out_of_memory();
-  fputc('^', out);
-  put_choice(out, &scope->devices);
-  fputc(':', out);
-  put_choice(out, &scope->ports);
-  fputc('$', out);
-  if (fclose(out) != 0 || expression == NULL ||
-      patterns_add_regex(&scope->options.ports, expression, error,
-                         sizeof(error)) != 0)
-    out_of_memory();
-  free(expression);
+  return found;
 }
 
 bool scope_finish(struct scope *scope) {
   struct device_listing listing = {0};
   int status = device_list(&scope->options, &listing);
+  select_ports(scope, &listing);
   if (status != 0)
     log_error("cannot list the devices under %s: %s", scope->options.sysfs_root,
               error_text(status));
-  bool found = status == 0 && resolve_devices(scope, &listing);
+  bool found = status == 0 && check_words(scope, &listing);
   free(listing.items);
-  if (found && scope->devices.count + scope->ports.count > 0)
-    select_ports(scope);
   return found;
 }
 
+bool scope_names_several(const struct scope *scope) {
+  for (struct pattern_word word = {0};
+       patterns_next_word(&scope->options.ports, &word);)
+    if (word.role == PATTERN_INCLUDES && !word.is_name)
+      return true;
+  return scope->devices.count != 1 || scope->ports.count > 1;
+}
+
+bool scope_is_limited(const struct scope *scope) {
+  return !patterns_empty(&scope->options.ports);
+}
+
 void scope_report_empty(const struct scope *scope) {
+  bool excludes = false;
+  for (struct pattern_word word = {0};
+       patterns_next_word(&scope->options.ports, &word);)
+    excludes |= word.role == PATTERN_EXCLUDES && word.has_matched;
+
   if (scope->ports.count > 0)
     log_error("no selected device has port %s%s", scope->ports.items[0],
               scope->ports.count > 1 ? ", or the others named" : "");
+  else if (excludes)
+    log_error("every port is excluded");
   else
     log_error("no RDMA port in %s/class/infiniband", scope->options.sysfs_root);
 }
@@ -168,5 +245,6 @@ void scope_report_empty(const struct scope *scope) {
 void scope_free(struct scope *scope) {
   patterns_free(&scope->options.ports);
   text_list_free(&scope->devices);
+  text_list_free(&scope->excluded);
   text_list_free(&scope->ports);
 }

@@ -1,5 +1,6 @@
 #include "cli/common/watch.h"
 
+#include "cli/common/command.h"
 #include "cli/common/terminal.h"
 
 #include <string.h>
@@ -34,7 +35,7 @@ void watch_read(struct watch *watch) {
 }
 
 bool watch_next(struct watch *watch) {
-  if (fflush(stdout) != 0 || ferror(stdout))
+  if (!command_flush())
     return false;
   while (!terminal_interrupted() && clock_sleep_until(watch->due) != 0)
     ;

@@ -16,22 +16,19 @@
 
 #define FRAME_MS 100
 #define MESSAGE_TIME (10 * SECOND)
-#define SHORTEST_SWEEP (2 * SECOND) /* of the processes */
+#define SHORTEST_SCAN (2 * SECOND) /* of the processes */
 #define STOP_TIME (300 * MILLISECOND)
 
 static const char help[] =
     "Usage: rdmastat [top] [OPTION...]\n\n"
     "Shows each port's state, traffic, rising errors and processes, live.\n\n"
-    "Options:\n"
-    "  -d, --devices NAME...       only these devices\n"
-    "  -p, --ports N...            only these port numbers\n"
+    "Options:\n" SCOPE_HELP
     "  -i, --interval TIME         100ms to 1h, in s if it has no unit\n"
     "                              (default 1)\n"
     "      --record-interval TIME  for the key r: 100us to 1h, in ms if it\n"
     "                              has no unit (default 10)\n"
     "      --no-processes          do not list QPs, which can cost a firmware\n"
     "                              command each\n"
-    "      --sysfs ROOT            read ROOT instead of /sys\n"
     "  -h, --help                  print this text\n\n"
     "Keys:\n"
     "  Up, Down, PgUp, PgDn, Home, End  select or scroll (also k, j, g, G)\n"
@@ -74,16 +71,14 @@ static struct {
 static void parse_arguments(int argc, char **argv) {
   enum { RECORD_INTERVAL = OPTION_SYSFS + 1, NO_PROCESSES };
   static const struct option options[] = {
-      {"devices", required_argument, NULL, 'd'},
-      {"ports", required_argument, NULL, 'p'},
+      SCOPE_OPTIONS,
       {"interval", required_argument, NULL, 'i'},
       {"record-interval", required_argument, NULL, RECORD_INTERVAL},
       {"no-processes", no_argument, NULL, NO_PROCESSES},
-      {"sysfs", required_argument, NULL, OPTION_SYSFS},
       {0},
   };
-  for (int option;
-       (option = command_next_option(argc, argv, "d:p:i:", options)) != -1;) {
+  for (int option; (option = command_next_option(
+                        argc, argv, SCOPE_LETTERS "i:", options)) != -1;) {
     scope_take_option(&top.watch.scope, option, argc, argv);
     top.lists_processes &= option != NO_PROCESSES;
     if (option == 'i')
@@ -121,7 +116,7 @@ static void start_processes_if_useful(const struct inventory *inventory) {
     top.processes = processes_start(
         &top.watch.scope.options,
         &(struct processes_options){
-            .interval = MAX_OF(top.watch.interval, SHORTEST_SWEEP)});
+            .interval = MAX_OF(top.watch.interval, SHORTEST_SCAN)});
   }
 }
 
@@ -130,6 +125,8 @@ static void *read_rounds(void *argument) {
   for (bool stopping = false; !stopping;) {
     start_processes_if_useful(inventory);
     watch_read(&top.watch);
+    if (top.processes != NULL)
+      processes_follow(top.processes, inventory);
     pthread_mutex_lock(&top.lock);
     board_update(&top.board, inventory, top.processes);
     while (!top.stopping &&
