@@ -42,7 +42,7 @@ static void begin(struct record_file *file, const struct recording *recording) {
 }
 
 static bool put_row(struct record_file *file, const struct recording *recording,
-                    const struct row *row) {
+                    const struct record_row *row) {
   char *out = put_number(record_file_begin_line(file), row->start);
   *out++ = ',';
   out = put_number(out, row->end);

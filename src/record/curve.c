@@ -3,14 +3,15 @@
 #include "base/clock.h"
 #include "base/util.h"
 
-static struct point point_of(uint64_t time, uint64_t amount, uint64_t span) {
-  return (struct point){time,
-                        (double)amount * SECOND / (double)MAX_OF(span, 1)};
+static struct curve_point point_of(uint64_t time, uint64_t amount,
+                                   uint64_t span) {
+  return (struct curve_point){time, (double)amount * SECOND /
+                                        (double)MAX_OF(span, 1)};
 }
 
 /* `next_span` is how long the counter stood still after its first change. */
 static size_t release_first(struct curve *curve, uint64_t next_span,
-                            struct point *point) {
+                            struct curve_point *point) {
   if (curve->first_start == 0)
     return 0;
   *point = point_of(curve->first_start, curve->first_amount,
@@ -24,7 +25,7 @@ static bool is_pause(const struct curve *curve, uint64_t span, uint64_t gap) {
 }
 
 static size_t add_change(struct curve *curve, uint64_t time, uint64_t amount,
-                         struct point *points) {
+                         struct curve_point *points) {
   uint64_t span = time - curve->changed, gap = time - curve->polled;
   size_t count = release_first(curve, span, points);
   uint64_t cadence = time - curve->before - curve->shortest_gap;
@@ -32,7 +33,7 @@ static size_t add_change(struct curve *curve, uint64_t time, uint64_t amount,
     curve->cadence = cadence;
 
   if (is_pause(curve, span, gap)) {
-    points[count++] = (struct point){curve->changed, 0};
+    points[count++] = (struct curve_point){curve->changed, 0};
     span = MAX_OF(curve->cadence, gap);
   }
   points[count++] = point_of(time - span, amount, MAX_OF(span, curve->cadence));
@@ -40,7 +41,7 @@ static size_t add_change(struct curve *curve, uint64_t time, uint64_t amount,
 }
 
 static size_t add_poll(struct curve *curve, uint64_t time, uint64_t value,
-                       struct point *points) {
+                       struct curve_point *points) {
   size_t count = 0;
   if (curve->polled == 0 || value < curve->value) {
     bool has_fallen = curve->polled != 0;
@@ -71,7 +72,7 @@ static size_t add_poll(struct curve *curve, uint64_t time, uint64_t value,
 }
 
 size_t curve_add(struct curve *curve, uint64_t start, uint64_t end,
-                 uint64_t value, struct point points[CURVE_POINTS]) {
+                 uint64_t value, struct curve_point points[CURVE_POINTS]) {
   /* It is unknown when such a poll's value was true. */
   bool was_held_up = curve->polled != 0 && end - start > 4 * curve->duration &&
                      end - start > (end - curve->polled) / 8;
@@ -80,13 +81,13 @@ size_t curve_add(struct curve *curve, uint64_t start, uint64_t end,
   return count;
 }
 
-size_t curve_end(struct curve *curve, struct point points[CURVE_POINTS]) {
+size_t curve_end(struct curve *curve, struct curve_point points[CURVE_POINTS]) {
   uint64_t rest = curve->polled - curve->changed;
   size_t count = release_first(curve, rest, points);
   if (rest > 0 &&
       (curve->cadence == 0 || is_pause(curve, rest, curve->shortest_gap))) {
-    points[count++] = (struct point){curve->changed, 0};
-    points[count++] = (struct point){curve->polled, 0};
+    points[count++] = (struct curve_point){curve->changed, 0};
+    points[count++] = (struct curve_point){curve->polled, 0};
   }
   return count;
 }

@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 /* The rate per second from `time` until the next point. */
-struct point {
+struct curve_point {
   uint64_t time;
   double rate;
 };
@@ -37,7 +37,7 @@ struct curve {
 /* Each writes the points that are now certain, and returns their number. A poll
  * that was held up between its start and end is passed over. */
 size_t curve_add(struct curve *curve, uint64_t start, uint64_t end,
-                 uint64_t value, struct point points[CURVE_POINTS]);
-size_t curve_end(struct curve *curve, struct point points[CURVE_POINTS]);
+                 uint64_t value, struct curve_point points[CURVE_POINTS]);
+size_t curve_end(struct curve *curve, struct curve_point points[CURVE_POINTS]);
 
 #endif

@@ -24,7 +24,7 @@ static const struct {
     {"rx_pkts", "rx_pps", 1},
 };
 
-struct track {
+struct perfetto_track {
   char name[QUOTED_SIZE];
   double scale;
   struct curve curve; /* of a level, only `value` and `polled` */
@@ -48,7 +48,8 @@ static void begin(struct record_file *file, const struct recording *recording) {
                               "{\"displayTimeUnit\":\"ns\",\"traceEvents\":["));
 }
 
-static bool name_track(struct track *track, const char *column, bool is_level) {
+static bool name_track(struct perfetto_track *track, const char *column,
+                       bool is_level) {
   char name[2 * NAME_SIZE];
   text_format(name, sizeof(name), "%s%s", column, is_level ? "" : "_per_sec");
   track->scale = 1;
@@ -65,7 +66,8 @@ static bool begin_port(struct record_file *file,
                        struct recorded_port *port) {
   char name[2 * NAME_SIZE], quoted[QUOTED_SIZE];
   text_format(name, sizeof(name), "%s:%u", port->device, port->number);
-  struct track *tracks = calloc(recording->column_count, sizeof(*tracks));
+  struct perfetto_track *tracks =
+      calloc(recording->column_count, sizeof(*tracks));
   bool is_whole = tracks != NULL && quote(quoted, name);
   for (size_t i = 0; is_whole && i < recording->column_count; i++)
     is_whole =
@@ -88,9 +90,10 @@ static bool begin_port(struct record_file *file,
 
 static void put_points(struct record_file *file,
                        const struct recorded_port *port,
-                       const struct track *track, const struct point *points,
-                       size_t count) {
-  for (const struct point *point = points; point < points + count; point++) {
+                       const struct perfetto_track *track,
+                       const struct curve_point *points, size_t count) {
+  for (const struct curve_point *point = points; point < points + count;
+       point++) {
     char *out = record_file_begin_line(file);
     out += snprintf(out, RECORD_LINE_SIZE,
                     ",{\"name\":%s,\"ph\":\"C\",\"pid\":%u,\"ts\":%" PRIu64
@@ -102,23 +105,23 @@ static void put_points(struct record_file *file,
 }
 
 static size_t add_level(struct curve *last, uint64_t time, uint64_t value,
-                        struct point *point) {
-  bool is_news = last->polled == 0 || value != last->value;
+                        struct curve_point *point) {
+  bool has_changed = last->polled == 0 || value != last->value;
   *last = (struct curve){.value = value, .polled = time};
-  *point = (struct point){time, (double)value};
-  return is_news;
+  *point = (struct curve_point){time, (double)value};
+  return has_changed;
 }
 
 static bool put_row(struct record_file *file, const struct recording *recording,
-                    const struct row *row) {
+                    const struct record_row *row) {
   struct recorded_port *port = row->port;
   if (port->format_state == NULL && !begin_port(file, recording, port))
     return false;
-  struct track *tracks = port->format_state;
+  struct perfetto_track *tracks = port->format_state;
   for (size_t i = 0; i < recording->column_count; i++) {
     if (!(row->known >> i & 1))
       continue;
-    struct point points[CURVE_POINTS];
+    struct curve_point points[CURVE_POINTS];
     size_t count =
         port->levels >> i & 1
             ? add_level(&tracks[i].curve, row->end, row->values[i], points)
@@ -132,9 +135,9 @@ static bool put_row(struct record_file *file, const struct recording *recording,
 static void end_port(struct record_file *file,
                      const struct recording *recording,
                      const struct recorded_port *port) {
-  struct track *tracks = port->format_state;
+  struct perfetto_track *tracks = port->format_state;
   for (size_t i = 0; tracks != NULL && i < recording->column_count; i++) {
-    struct point points[CURVE_POINTS];
+    struct curve_point points[CURVE_POINTS];
     if (!(port->levels >> i & 1))
       put_points(file, port, &tracks[i], points,
                  curve_end(&tracks[i].curve, points));

@@ -42,13 +42,13 @@ struct recorder {
   uint64_t rows;
   bool lacked_memory;
   struct record_file file;
-  _Alignas(struct row) char queues[2][QUEUE_SIZE];
+  _Alignas(struct record_row) char queues[2][QUEUE_SIZE];
 };
 
 static struct recorded_port *create_port(struct recorder *recorder,
                                          const struct device *device,
                                          const struct node *node,
-                                         const struct poll *poll) {
+                                         const struct port_poll *poll) {
   size_t columns = recorder->recording.column_count;
   struct recorded_port *port = calloc(1, sizeof(*port));
   struct meter *meters = calloc(columns, sizeof(*meters));
@@ -70,7 +70,7 @@ static struct recorded_port *create_port(struct recorder *recorder,
 }
 
 static bool open_port(void *context, const struct device *device,
-                      const struct node *node, const struct poll *poll,
+                      const struct node *node, const struct port_poll *poll,
                       void **result) {
   struct recorder *recorder = context;
   pthread_mutex_lock(&recorder->lock);
@@ -89,11 +89,11 @@ static bool open_port(void *context, const struct device *device,
 static void close_port(void *port) { (void)port; }
 
 static void queue_row(struct recorder *recorder, struct recorded_port *port,
-                      const struct poll *poll) {
-  struct row *row = (void *)(recorder->filling + recorder->used);
-  *row = (struct row){port, poll->stamps.start, poll->stamps.end, 0};
+                      const struct port_poll *poll) {
+  struct record_row *row = (void *)(recorder->filling + recorder->used);
+  *row = (struct record_row){port, poll->times.start, poll->times.end, 0};
   for (size_t i = 0; i < recorder->recording.column_count; i++) {
-    const struct column *column = &poll->columns[i];
+    const struct sampled_column *column = &poll->columns[i];
     if (!column->known)
       continue;
     row->known |= UINT64_C(1) << i;
@@ -117,15 +117,15 @@ static bool is_past_end(const struct recorder *recorder, uint64_t time) {
 }
 
 /* An output that cannot keep up delays polls, which shows as overruns. */
-static void take_poll(void *context, const struct poll *poll) {
+static void take_poll(void *context, const struct port_poll *poll) {
   struct recorded_port *port = context;
   struct recorder *recorder = port->recorder;
   pthread_mutex_lock(&recorder->lock);
   while (!recorder->is_over && recorder->used + recorder->row_size > QUEUE_SIZE)
     pthread_cond_wait(&recorder->has_room, &recorder->lock);
   if (recorder->first == 0)
-    recorder->first = poll->stamps.start;
-  if (!recorder->is_over && !is_past_end(recorder, poll->stamps.start))
+    recorder->first = poll->times.start;
+  if (!recorder->is_over && !is_past_end(recorder, poll->times.start))
     queue_row(recorder, port, poll);
   pthread_mutex_unlock(&recorder->lock);
 }
@@ -151,7 +151,7 @@ int recorder_start(const struct recording *recording,
     return -ENOMEM;
   recorder->recording = *recording;
   recorder->row_size =
-      sizeof(struct row) + recording->column_count * sizeof(uint64_t);
+      sizeof(struct record_row) + recording->column_count * sizeof(uint64_t);
   recorder->filling = recorder->queues[0];
   pthread_mutex_init(&recorder->lock, NULL);
   thread_cond_init(&recorder->has_rows);

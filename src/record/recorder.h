@@ -47,7 +47,7 @@ struct recorded_port {
   _Atomic(struct recorded_port *) next;
 };
 
-struct row {
+struct record_row {
   struct recorded_port *port;
   uint64_t start, end;
   uint64_t known; /* a mask of columns */
@@ -59,7 +59,7 @@ struct record_format {
   void (*begin)(struct record_file *file, const struct recording *recording);
   /* Returns false without memory. */
   bool (*row)(struct record_file *file, const struct recording *recording,
-              const struct row *row);
+              const struct record_row *row);
   /* Optional: called for each port after its last row. */
   void (*end_port)(struct record_file *file, const struct recording *recording,
                    const struct recorded_port *port);

@@ -5,52 +5,52 @@
 
 #include <string.h>
 
-/* A window this many times its blur reads at most a tenth too low. */
-#define WINDOW_BLURS 10
+/* A window this many times its uncertainty reads at most a tenth too low. */
+#define WINDOW_UNCERTAINTIES 10
 
 /* Whether the way from `a` to `c` through `b` bends upwards. */
-static bool is_convex(const struct anchor *a, const struct anchor *b,
-                      const struct anchor *c) {
+static bool is_convex(const struct meter_point *a, const struct meter_point *b,
+                      const struct meter_point *c) {
   return (b->total - a->total) * (double)(c->time - b->time) <
          (c->total - b->total) * (double)(b->time - a->time);
 }
 
 static void drop_oldest(struct meter *meter, size_t count) {
-  meter->anchor_count -= count;
-  memmove(meter->anchors, meter->anchors + count,
-          meter->anchor_count * sizeof(*meter->anchors));
+  meter->start_count -= count;
+  memmove(meter->starts, meter->starts + count,
+          meter->start_count * sizeof(*meter->starts));
 }
 
-static void add_anchor(struct meter *meter, struct anchor anchor) {
-  const struct anchor *anchors = meter->anchors;
-  size_t count = meter->anchor_count;
+static void add_start(struct meter *meter, struct meter_point start) {
+  const struct meter_point *starts = meter->starts;
+  size_t count = meter->start_count;
   /* One term of a sum may reach further back than the steps before it. Every
    * run that includes it starts that early. */
-  for (; count > 0 && anchors[count - 1].time >= anchor.time; count--)
-    anchor.total = anchors[count - 1].total;
+  for (; count > 0 && starts[count - 1].time >= start.time; count--)
+    start.total = starts[count - 1].total;
   while (count > 1 &&
-         !is_convex(&anchors[count - 2], &anchors[count - 1], &anchor))
+         !is_convex(&starts[count - 2], &starts[count - 1], &start))
     count--;
-  meter->anchor_count = count;
-  if (count == METER_ANCHORS)
+  meter->start_count = count;
+  if (count == METER_STARTS)
     drop_oldest(meter, 1);
-  meter->anchors[meter->anchor_count++] = anchor;
+  meter->starts[meter->start_count++] = start;
 }
 
-static void raise_peak(struct meter *meter, const struct step *step) {
-  add_anchor(meter, (struct anchor){step->from, meter->total});
+static void raise_peak(struct meter *meter, const struct counter_step *step) {
+  add_start(meter, (struct meter_point){step->from, meter->total});
   meter->total += (double)step->amount;
 
-  struct anchor end = {step->to, meter->total};
-  const struct anchor *anchors = meter->anchors;
+  struct meter_point end = {step->to, meter->total};
+  const struct meter_point *starts = meter->starts;
   size_t best = 0;
-  while (best + 1 < meter->anchor_count &&
-         is_convex(&anchors[best], &anchors[best + 1], &end))
+  while (best + 1 < meter->start_count &&
+         is_convex(&starts[best], &starts[best + 1], &end))
     best++;
-  double rate = (end.total - anchors[best].total) * SECOND /
-                (double)MAX_OF(end.time - anchors[best].time, 1);
+  double rate = (end.total - starts[best].total) * SECOND /
+                (double)MAX_OF(end.time - starts[best].time, 1);
   meter->peak = MAX_OF(meter->peak, rate);
-  /* A later run from an anchor before the best one cannot beat this run. */
+  /* A later run from a start before the best one cannot beat this run. */
   if (best > 0)
     drop_oldest(meter, best);
 }
@@ -66,21 +66,22 @@ static void count_rate(struct meter *meter, uint64_t rate, uint64_t until) {
 }
 
 static void close_window(struct meter *meter) {
-  const struct step *window = &meter->window;
+  const struct counter_step *window = &meter->window;
   if (window->amount == 0)
     return;
   double rate = (double)window->amount * SECOND /
                 (double)MAX_OF(window->to - window->from, 1);
   count_rate(meter, (uint64_t)MIN_OF(rate, (double)INT64_MAX), window->to);
-  meter->window = (struct step){0};
+  meter->window = (struct counter_step){0};
 }
 
-static bool is_long_enough(const struct step *window, uint64_t blur) {
-  return window->to - window->from >= WINDOW_BLURS * blur;
+static bool is_long_enough(const struct counter_step *window,
+                           uint64_t uncertainty) {
+  return window->to - window->from >= WINDOW_UNCERTAINTIES * uncertainty;
 }
 
 void meter_add(struct meter *meter, uint64_t time, enum motion motion,
-               const struct step *step) {
+               const struct counter_step *step) {
   if (meter->counted_until == 0)
     meter->counted_until = time;
   meter->was_still |= motion == MOTION_STILL;
@@ -94,10 +95,10 @@ void meter_add(struct meter *meter, uint64_t time, enum motion motion,
   raise_peak(meter, step);
 
   /* A pause must not dilute the end of the burst before it. */
-  if (is_long_enough(step, step->blur))
+  if (is_long_enough(step, step->uncertainty))
     close_window(meter);
-  step_add(&meter->window, step, 1);
-  if (is_long_enough(&meter->window, step->blur))
+  counter_step_add(&meter->window, step, 1);
+  if (is_long_enough(&meter->window, step->uncertainty))
     close_window(meter);
 }
 

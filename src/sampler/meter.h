@@ -5,41 +5,41 @@
 #define SAMPLER_METER_H
 
 #include "base/histogram.h"
-#include "sampler/edge.h"
+#include "sampler/change_tracker.h"
 
 #include <stddef.h>
 
-#define METER_ANCHORS 32
+#define METER_STARTS 32
 
 /* All zero is a meter that has seen nothing. */
 struct meter {
   bool was_still, has_moved;
   double peak;
-  uint64_t shortest;      /* of the steps; 0 if there was none */
-  struct step window;     /* the steps that `rates` still lacks */
-  uint64_t counted_until; /* the time that `rates` covers */
+  uint64_t shortest;          /* of the steps; 0 if there was none */
+  struct counter_step window; /* the steps that `rates` still lacks */
+  uint64_t counted_until;     /* the time that `rates` covers */
 
   /* Where a run of steps that gives a new peak could start: the lower convex
    * hull of the steps' starts, in the plane of time and total. */
   double total;
-  size_t anchor_count;
-  struct anchor {
+  size_t start_count;
+  struct meter_point {
     uint64_t time;
     double total;
-  } anchors[METER_ANCHORS];
+  } starts[METER_STARTS];
 
   struct histogram rates; /* per second, each counted once per microsecond */
 };
 
 struct meter_result {
   double peak; /* per second, over the run of steps that makes it highest */
-  double p99;  /* by time, over windows ten times as long as their blur */
+  double p99; /* by time, over windows ten times as long as their uncertainty */
   uint64_t shortest;
 };
 
 /* Takes the outcome of one read, which ended at `time`. */
 void meter_add(struct meter *meter, uint64_t time, enum motion motion,
-               const struct step *step);
+               const struct counter_step *step);
 
 /* Gives what was seen since the last call, and starts afresh. Returns false if
  * the counter was neither measured moving nor seen standing still throughout.

@@ -28,23 +28,24 @@ uint64_t pace_next(const struct pace *pace, uint64_t start, uint64_t end,
   return pace->epoch + next * pace->period;
 }
 
-void division_add(struct division *division, const struct pace *pace) {
+void budget_division_add(struct budget_division *division,
+                         const struct pace *pace) {
   if (pace->cost == 0 || pace->period == 0)
     return;
   double need = (double)pace->cost / (double)pace->period;
   if (need >= division->share) {
-    division->greedy++;
+    division->large_count++;
   } else {
-    division->modest += need;
+    division->small_needs += need;
     division->count++;
   }
 }
 
-double division_result(const struct division *division) {
-  double left = PACE_BUDGET - division->modest;
-  unsigned count = division->count + division->greedy;
+double budget_division_result(const struct budget_division *division) {
+  double left = PACE_BUDGET - division->small_needs;
+  unsigned count = division->count + division->large_count;
   double even = PACE_BUDGET / MAX_OF(count, 1);
-  if (division->greedy == 0 && left >= 0)
+  if (division->large_count == 0 && left >= 0)
     return MIN_OF(division->share + left, PACE_BUDGET);
-  return MAX_OF(left / MAX_OF(division->greedy, 1), even);
+  return MAX_OF(left / MAX_OF(division->large_count, 1), even);
 }

@@ -26,14 +26,15 @@ uint64_t pace_next(const struct pace *pace, uint64_t start, uint64_t end,
 /* Divides the budget: devices that need less than the share get what they need,
  * and the others split the rest. Set `share` to the last result, add every
  * pace, and take the next result. A few such passes settle it. */
-struct division {
+struct budget_division {
   double share;
-  double modest;  /* the sum of the needs below `share` */
-  unsigned count; /* of those */
-  unsigned greedy;
+  double small_needs; /* the sum of the needs below `share` */
+  unsigned count;     /* of those */
+  unsigned large_count;
 };
 
-void division_add(struct division *division, const struct pace *pace);
-double division_result(const struct division *division);
+void budget_division_add(struct budget_division *division,
+                         const struct pace *pace);
+double budget_division_result(const struct budget_division *division);
 
 #endif

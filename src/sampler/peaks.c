@@ -27,8 +27,8 @@ static const struct {
     {"tx_peak_packets_per_second", "tx_p99_packets_per_second", 1},
 };
 
-struct port {
-  TAILQ_ENTRY(port) link;
+struct peaks_port {
+  TAILQ_ENTRY(peaks_port) link;
   struct peaks *peaks;
   char instance[NAME_SIZE];
 
@@ -43,11 +43,11 @@ struct peaks {
   struct sampler *sampler;
   uint64_t interval;
   pthread_mutex_t lock; /* of the list */
-  TAILQ_HEAD(, port) ports;
+  TAILQ_HEAD(, peaks_port) ports;
 };
 
 static bool open_port(void *context, const struct device *device,
-                      const struct node *node, const struct poll *poll,
+                      const struct node *node, const struct port_poll *poll,
                       void **result) {
   struct peaks *peaks = context;
   (void)device;
@@ -57,7 +57,7 @@ static bool open_port(void *context, const struct device *device,
   if (!has_traffic)
     return true;
 
-  struct port *port = calloc(1, sizeof(*port));
+  struct peaks_port *port = calloc(1, sizeof(*port));
   if (port == NULL)
     return false;
   port->peaks = peaks;
@@ -71,24 +71,24 @@ static bool open_port(void *context, const struct device *device,
   return true;
 }
 
-static void take_poll(void *context, const struct poll *poll) {
-  struct port *port = context;
+static void take_poll(void *context, const struct port_poll *poll) {
+  struct peaks_port *port = context;
   bool has_value = false;
   pthread_mutex_lock(&port->lock);
   for (size_t i = 0; i < COLUMNS; i++) {
-    const struct column *column = &poll->columns[i];
+    const struct sampled_column *column = &poll->columns[i];
     if (column->known)
-      meter_add(&port->meters[i], poll->stamps.end, column->motion,
+      meter_add(&port->meters[i], poll->times.end, column->motion,
                 &column->step);
     has_value |= column->known;
   }
   port->polls += has_value;
-  port->lag = MAX_OF(port->lag, poll->stamps.lag);
+  port->lag = MAX_OF(port->lag, poll->times.lag);
   pthread_mutex_unlock(&port->lock);
 }
 
 static void close_port(void *context) {
-  struct port *port = context;
+  struct peaks_port *port = context;
   pthread_mutex_lock(&port->peaks->lock);
   TAILQ_REMOVE(&port->peaks->ports, port, link);
   pthread_mutex_unlock(&port->peaks->lock);
@@ -125,7 +125,7 @@ int peaks_start(const struct peaks_options *options,
   return status;
 }
 
-static void collect_port(struct port *port, struct batch *batch) {
+static void collect_port(struct peaks_port *port, struct batch *batch) {
   uint64_t now = clock_now(), shortest = 0;
   /* A glimpse says little about a whole interval, so it joins the next one. */
   if (now - port->since < port->peaks->interval / 2)
@@ -158,7 +158,7 @@ static void collect_port(struct port *port, struct batch *batch) {
 void peaks_collect(struct peaks *peaks, struct batch *batch) {
   batch->time = 0;
   pthread_mutex_lock(&peaks->lock);
-  for (struct port *port = TAILQ_FIRST(&peaks->ports); port != NULL;
+  for (struct peaks_port *port = TAILQ_FIRST(&peaks->ports); port != NULL;
        port = TAILQ_NEXT(port, link)) {
     pthread_mutex_lock(&port->lock);
     collect_port(port, batch);

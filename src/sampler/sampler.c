@@ -3,8 +3,8 @@
 #include "base/thread.h"
 #include "base/util.h"
 #include "devices/listing.h"
-#include "sampler/crew.h"
-#include "sampler/probe.h"
+#include "sampler/sampled_device.h"
+#include "sampler/scheduler.h"
 
 #include <errno.h>
 #include <search.h>
@@ -15,20 +15,20 @@
 
 struct sampler {
   struct sampler_options options;
-  struct crew *crew;
+  struct scheduler *scheduler;
   pthread_mutex_t lock;
   void *names; /* a search tree of the names that have a probe */
 };
 
 struct probe_task {
-  struct task task;
+  struct scheduler_task task;
   struct sampler *sampler;
-  struct probe probe;
+  struct sampled_device probe;
 };
 
 /* Gives each new device a probe. A probe ends by itself. */
 struct list_task {
-  struct task task;
+  struct scheduler_task task;
   struct sampler *sampler;
   struct device_listing listing;
   bool has_listed;
@@ -36,14 +36,15 @@ struct list_task {
 
 static int compare_names(const void *a, const void *b) { return strcmp(a, b); }
 
-static bool step_probe(struct task *task, struct sockets *sockets, uint64_t now,
-                       struct pace *pace) {
-  return probe_step(&((struct probe_task *)task)->probe, sockets, now, pace);
+static bool step_probe(struct scheduler_task *task, struct sockets *sockets,
+                       uint64_t now, struct pace *pace) {
+  return sampled_device_step(&((struct probe_task *)task)->probe, sockets, now,
+                             pace);
 }
 
-static void finish_probe(struct task *task) {
+static void finish_probe(struct scheduler_task *task) {
   struct probe_task *self = (struct probe_task *)task;
-  probe_close(&self->probe);
+  sampled_device_close(&self->probe);
   pthread_mutex_lock(&self->sampler->lock);
   tdelete(self->probe.name, &self->sampler->names, compare_names);
   pthread_mutex_unlock(&self->sampler->lock);
@@ -67,8 +68,8 @@ static struct probe_task *claim(struct sampler *sampler, const char *name) {
   return NULL;
 }
 
-static bool step_list(struct task *task, struct sockets *sockets, uint64_t now,
-                      struct pace *pace) {
+static bool step_list(struct scheduler_task *task, struct sockets *sockets,
+                      uint64_t now, struct pace *pace) {
   struct list_task *self = (struct list_task *)task;
   struct sampler *sampler = self->sampler;
   (void)sockets, (void)now;
@@ -85,14 +86,14 @@ static bool step_list(struct task *task, struct sockets *sockets, uint64_t now,
     pthread_mutex_unlock(&sampler->lock);
     if (added != NULL) {
       added->probe.is_new = self->has_listed;
-      crew_add(sampler->crew, &added->task);
+      scheduler_add(sampler->scheduler, &added->task);
     }
   }
   self->has_listed = true;
   return true;
 }
 
-static void finish_list(struct task *task) {
+static void finish_list(struct scheduler_task *task) {
   free(((struct list_task *)task)->listing.items);
 }
 
@@ -101,9 +102,9 @@ int sampler_start(const struct sampler_options *options,
   struct sampler *sampler = calloc(1, sizeof(*sampler));
   struct list_task *list = malloc(sizeof(*list));
   if (sampler != NULL && list != NULL)
-    sampler->crew =
-        crew_create(MIN_OF(options->interval / 20, USUAL_TIMER_SLACK));
-  if (sampler == NULL || sampler->crew == NULL) {
+    sampler->scheduler =
+        scheduler_create(MIN_OF(options->interval / 20, USUAL_TIMER_SLACK));
+  if (sampler == NULL || sampler->scheduler == NULL) {
     free(sampler);
     free(list);
     return -ENOMEM;
@@ -112,9 +113,9 @@ int sampler_start(const struct sampler_options *options,
   pthread_mutex_init(&sampler->lock, NULL);
   *list = (struct list_task){.task = {.step = step_list, .finish = finish_list},
                              .sampler = sampler};
-  crew_add(sampler->crew, &list->task);
+  scheduler_add(sampler->scheduler, &list->task);
 
-  int status = crew_start(sampler->crew);
+  int status = scheduler_start(sampler->scheduler);
   if (status != 0)
     sampler_stop(sampler, 0);
   else
@@ -123,11 +124,11 @@ int sampler_start(const struct sampler_options *options,
 }
 
 bool sampler_wait_until_ready(struct sampler *sampler, uint64_t deadline) {
-  return crew_wait_until_ready(sampler->crew, deadline);
+  return scheduler_wait_until_ready(sampler->scheduler, deadline);
 }
 
 bool sampler_stop(struct sampler *sampler, uint64_t deadline) {
-  if (!crew_destroy(sampler->crew, deadline))
+  if (!scheduler_destroy(sampler->scheduler, deadline))
     return false;
   pthread_mutex_destroy(&sampler->lock);
   free(sampler);

@@ -4,7 +4,7 @@
 #ifndef SAMPLER_SAMPLER_H
 #define SAMPLER_SAMPLER_H
 
-#include "sampler/tap.h"
+#include "sampler/port_sampler.h"
 
 /* These run on the sampler's threads. The calls for one device never overlap,
  * but those for different devices may. */
@@ -14,8 +14,9 @@ struct sampler_sink {
    * polled. Returns false to be asked again later. A port is closed and offered
    * anew when its counters change. */
   bool (*open)(void *context, const struct device *device,
-               const struct node *node, const struct poll *poll, void **port);
-  void (*take)(void *port, const struct poll *poll);
+               const struct node *node, const struct port_poll *poll,
+               void **port);
+  void (*take)(void *port, const struct port_poll *poll);
   void (*close)(void *port);
 };
 
@@ -23,7 +24,7 @@ struct sampler_sink {
 struct sampler_options {
   const struct device_options *devices;
   const struct patterns *ports; /* narrows those further, unless it is NULL */
-  const char *const *columns;   /* as tap.h names them */
+  const char *const *columns;   /* as sampler.h names them */
   size_t column_count;
   uint64_t interval; /* between polls; 0 never sleeps */
   uint64_t rescan;   /* between looks for devices that came or went */

@@ -9,7 +9,7 @@
 
 struct drawing {
   struct curve curve;
-  struct point points[4096];
+  struct curve_point points[4096];
   size_t count;
 };
 

@@ -36,58 +36,59 @@ static const struct flow bursts = {
     400 * MILLISECOND, 20 * MILLISECOND, MEAN * 200 / 380, 10 * MEAN, 1, 0};
 static const struct flow coarse = {SECOND, 0, MEAN, 0, 50 * MILLISECOND, 0};
 
-struct rig {
+struct simulation {
   uint64_t now, seed;
   uint64_t interval, lag;
   unsigned preempted_percent; /* at each of three places in a read */
-  struct edge edge;
+  struct change_tracker tracker;
   struct meter meter;
 };
 
-static struct rig rig_at(uint64_t interval) {
-  return (struct rig){.now = START + 123456, .interval = interval};
+static struct simulation simulation_at(uint64_t interval) {
+  return (struct simulation){.now = START + 123456, .interval = interval};
 }
 
-static void maybe_preempt(struct rig *rig) {
-  if (next_random(&rig->seed) % 100 < rig->preempted_percent)
-    rig->now += next_random(&rig->seed) % (30 * MILLISECOND);
+static void maybe_preempt(struct simulation *run) {
+  if (next_random(&run->seed) % 100 < run->preempted_percent)
+    run->now += next_random(&run->seed) % (30 * MILLISECOND);
 }
 
-static void take_read(struct rig *rig, uint64_t start, uint64_t value) {
-  struct step step;
-  struct stamps stamps = {start, rig->now, rig->lag};
-  enum motion motion = edge_update(&rig->edge, value, &stamps, &step);
-  meter_add(&rig->meter, rig->now, motion, &step);
-  rig->now += rig->interval - rig->now % rig->interval;
+static void take_read(struct simulation *run, uint64_t start, uint64_t value) {
+  struct counter_step step;
+  struct read_times times = {start, run->now, run->lag};
+  enum motion motion =
+      change_tracker_update(&run->tracker, value, &times, &step);
+  meter_add(&run->meter, run->now, motion, &step);
+  run->now += run->interval - run->now % run->interval;
 }
 
-static struct meter_result result_of(struct rig *rig) {
+static struct meter_result result_of(struct simulation *run) {
   struct meter_result result;
-  assert_true(meter_take(&rig->meter, rig->now, &result));
+  assert_true(meter_take(&run->meter, run->now, &result));
   return result;
 }
 
-static struct meter_result sample(struct rig *rig, const struct flow *flow,
-                                  uint64_t duration) {
-  for (uint64_t end = rig->now + duration; rig->now < end;) {
-    maybe_preempt(rig);
-    uint64_t start = rig->now;
-    maybe_preempt(rig);
-    uint64_t value = counter_at(flow, rig->now);
-    rig->now += READ_TIME;
-    maybe_preempt(rig);
-    take_read(rig, start, value);
+static struct meter_result sample(struct simulation *run,
+                                  const struct flow *flow, uint64_t duration) {
+  for (uint64_t end = run->now + duration; run->now < end;) {
+    maybe_preempt(run);
+    uint64_t start = run->now;
+    maybe_preempt(run);
+    uint64_t value = counter_at(flow, run->now);
+    run->now += READ_TIME;
+    maybe_preempt(run);
+    take_read(run, start, value);
   }
-  return result_of(rig);
+  return result_of(run);
 }
 
-#define FEED(rig, ...)                                                         \
-  feed(rig, (const uint64_t[]){__VA_ARGS__},                                   \
+#define FEED(run, ...)                                                         \
+  feed(run, (const uint64_t[]){__VA_ARGS__},                                   \
        sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))
 
-static void feed(struct rig *rig, const uint64_t *values, size_t count) {
+static void feed(struct simulation *run, const uint64_t *values, size_t count) {
   for (size_t i = 0; i < count; i++)
-    take_read(rig, rig->now, values[i]);
+    take_read(run, run->now, values[i]);
 }
 
 static void assert_between(double value, double low, double high) {
@@ -96,8 +97,8 @@ static void assert_between(double value, double low, double high) {
 }
 
 TEST(bursts_of_20_ms_show_at_nearly_their_height) {
-  struct rig rig = rig_at(MILLISECOND);
-  struct meter_result result = sample(&rig, &bursts, 10 * SECOND);
+  struct simulation run = simulation_at(MILLISECOND);
+  struct meter_result result = sample(&run, &bursts, 10 * SECOND);
   assert_between(result.peak, 9.4 * MEAN, 10 * MEAN);
   assert_between(result.p99, 8.7 * MEAN, result.peak);
   assert_between(result.shortest, MILLISECOND, 2 * MILLISECOND + READ_TIME);
@@ -105,25 +106,25 @@ TEST(bursts_of_20_ms_show_at_nearly_their_height) {
 
 TEST(so_do_bursts_with_silence_between_them) {
   struct flow flow = {200 * MILLISECOND, 20 * MILLISECOND, 0, 10 * MEAN, 1, 0};
-  struct rig rig = rig_at(MILLISECOND);
-  struct meter_result result = sample(&rig, &flow, 10 * SECOND);
+  struct simulation run = simulation_at(MILLISECOND);
+  struct meter_result result = sample(&run, &flow, 10 * SECOND);
   assert_between(result.peak, 9.4 * MEAN, 10 * MEAN);
   assert_between(result.p99, 8.7 * MEAN, result.peak);
 }
 
 TEST(a_preempted_sampler_still_sees_them_and_never_too_high) {
   for (uint64_t seed = 0; seed < 50; seed++) {
-    struct rig rig = rig_at(MILLISECOND);
-    rig.seed = seed;
-    rig.preempted_percent = 1;
-    struct meter_result result = sample(&rig, &bursts, 10 * SECOND);
+    struct simulation run = simulation_at(MILLISECOND);
+    run.seed = seed;
+    run.preempted_percent = 1;
+    struct meter_result result = sample(&run, &bursts, 10 * SECOND);
     assert_between(result.peak, 9 * MEAN, 10 * MEAN);
   }
 }
 
 TEST(a_steady_flow_in_steps_of_50_ms_has_no_peak) {
-  struct rig rig = rig_at(MILLISECOND);
-  struct meter_result result = sample(&rig, &coarse, 10 * SECOND);
+  struct simulation run = simulation_at(MILLISECOND);
+  struct meter_result result = sample(&run, &coarse, 10 * SECOND);
   assert_between(result.peak, 0.99 * MEAN, MEAN);
   assert_between(result.p99, 0.96 * MEAN, MEAN);
   assert_between(result.shortest, 50 * MILLISECOND, 52 * MILLISECOND);
@@ -131,16 +132,16 @@ TEST(a_steady_flow_in_steps_of_50_ms_has_no_peak) {
 
 TEST(nor_has_it_one_for_a_preempted_sampler) {
   for (uint64_t seed = 0; seed < 50; seed++) {
-    struct rig rig = rig_at(MILLISECOND);
-    rig.seed = seed;
-    rig.preempted_percent = 10;
-    assert_between(sample(&rig, &coarse, 10 * SECOND).peak, 0.97 * MEAN, MEAN);
+    struct simulation run = simulation_at(MILLISECOND);
+    run.seed = seed;
+    run.preempted_percent = 10;
+    assert_between(sample(&run, &coarse, 10 * SECOND).peak, 0.97 * MEAN, MEAN);
   }
 }
 
 TEST(a_cache_makes_a_peak_unless_its_lag_is_allowed_for) {
   struct flow cached = {SECOND, 0, MEAN, 0, 10 * MILLISECOND, 9 * MILLISECOND};
-  struct rig naive = rig_at(MILLISECOND), wary = naive;
+  struct simulation naive = simulation_at(MILLISECOND), wary = naive;
   wary.lag = 20 * MILLISECOND;
   assert_true(sample(&naive, &cached, 10 * SECOND).peak > 1.5 * MEAN);
   assert_between(sample(&wary, &cached, 10 * SECOND).peak, 0.99 * MEAN, MEAN);
@@ -154,11 +155,12 @@ TEST(no_flow_reads_higher_than_it_is) {
                         .high = 10 * MEAN};
     flow.burst = next_random(&seed) % flow.period;
     flow.coarseness = 1 + next_random(&seed) % (MICROSECOND << round % 17);
-    struct rig rig = rig_at(MILLISECOND / 4 << next_random(&seed) % 6);
-    rig.seed = seed;
-    rig.preempted_percent = (unsigned)(next_random(&seed) % 10);
+    struct simulation run =
+        simulation_at(MILLISECOND / 4 << next_random(&seed) % 6);
+    run.seed = seed;
+    run.preempted_percent = (unsigned)(next_random(&seed) % 10);
     for (int i = 0; i < 2; i++) {
-      struct meter_result result = sample(&rig, &flow, 2 * SECOND);
+      struct meter_result result = sample(&run, &flow, 2 * SECOND);
       assert_between(result.peak, 0, flow.high);
       assert_between(result.p99, 0, result.peak);
     }
@@ -169,12 +171,12 @@ TEST(the_peak_is_that_of_the_best_run_of_steps) {
   enum { STEPS = 200 };
   for (uint64_t seed = 0, round = 0; round < 100; round++) {
     struct meter meter = {0};
-    struct step steps[STEPS];
+    struct counter_step steps[STEPS];
     double best = 0;
     for (uint64_t i = 0, time = START; i < STEPS; i++) {
       uint64_t end = time + 1 + next_random(&seed) % MILLISECOND;
-      steps[i] = (struct step){1 + next_random(&seed) % 1000, time,
-                               end + MILLISECOND, MILLISECOND};
+      steps[i] = (struct counter_step){1 + next_random(&seed) % 1000, time,
+                                       end + MILLISECOND, MILLISECOND};
       time = end;
       meter_add(&meter, steps[i].to, MOTION_MOVED, &steps[i]);
       for (uint64_t first = i + 1, sum = 0; first-- > 0;) {
@@ -191,58 +193,58 @@ TEST(the_peak_is_that_of_the_best_run_of_steps) {
 
 TEST(a_rare_burst_raises_the_peak_but_not_the_percentile) {
   struct flow flow = {10 * SECOND, 50 * MILLISECOND, MEAN, 10 * MEAN, 1, 0};
-  struct rig rig = rig_at(MILLISECOND);
-  rig.now -= SECOND;
-  struct meter_result result = sample(&rig, &flow, 10 * SECOND);
+  struct simulation run = simulation_at(MILLISECOND);
+  run.now -= SECOND;
+  struct meter_result result = sample(&run, &flow, 10 * SECOND);
   assert_between(result.peak, 9.7 * MEAN, 10 * MEAN);
   assert_between(result.p99, 0.88 * MEAN, MEAN);
-  assert_between(sample(&rig, &flow, SECOND / 2).peak, 0.99 * MEAN, MEAN);
+  assert_between(sample(&run, &flow, SECOND / 2).peak, 0.99 * MEAN, MEAN);
 }
 
 TEST(silence_counts_towards_the_percentile) {
   struct flow flow = {10 * SECOND, 50 * MILLISECOND, 0, MEAN, 1, 0};
-  struct rig rig = rig_at(MILLISECOND);
-  rig.now -= 2 * MILLISECOND;
-  struct meter_result result = sample(&rig, &flow, 9 * SECOND);
+  struct simulation run = simulation_at(MILLISECOND);
+  run.now -= 2 * MILLISECOND;
+  struct meter_result result = sample(&run, &flow, 9 * SECOND);
   assert_between(result.peak, 0.97 * MEAN, MEAN);
   assert_between(result.p99, 0, 0);
 }
 
 TEST(an_idle_counter_reads_zero_and_an_unmeasured_one_nothing) {
-  struct rig rig = rig_at(MILLISECOND);
+  struct simulation run = simulation_at(MILLISECOND);
   struct meter_result result;
-  FEED(&rig, 7);
-  assert_false(meter_take(&rig.meter, rig.now, &result));
-  FEED(&rig, 7, 7);
-  assert_between(result_of(&rig).peak, 0, 0);
-  assert_false(meter_take(&rig.meter, rig.now, &result));
-  FEED(&rig, 7, 1000000, 1000000);
-  assert_false(meter_take(&rig.meter, rig.now, &result));
+  FEED(&run, 7);
+  assert_false(meter_take(&run.meter, run.now, &result));
+  FEED(&run, 7, 7);
+  assert_between(result_of(&run).peak, 0, 0);
+  assert_false(meter_take(&run.meter, run.now, &result));
+  FEED(&run, 7, 1000000, 1000000);
+  assert_false(meter_take(&run.meter, run.now, &result));
 }
 
 TEST(a_return_from_zero_is_no_peak) {
-  struct rig rig = rig_at(MILLISECOND);
-  FEED(&rig, 9000, 9001, 9002, 0, 0, 9005, 9006, 9007, 9008);
-  assert_between(result_of(&rig).peak, 500, 1000);
+  struct simulation run = simulation_at(MILLISECOND);
+  FEED(&run, 9000, 9001, 9002, 0, 0, 9005, 9006, 9007, 9008);
+  assert_between(result_of(&run).peak, 500, 1000);
 }
 
 TEST(nor_is_a_value_that_the_next_read_takes_back) {
-  struct rig rig = rig_at(MILLISECOND);
-  FEED(&rig, 1996, 1997, 1998, 1999, 2999, 2001, 2002, 2003, 2004);
-  assert_between(result_of(&rig).peak, 500, 1000);
+  struct simulation run = simulation_at(MILLISECOND);
+  FEED(&run, 1996, 1997, 1998, 1999, 2999, 2001, 2002, 2003, 2004);
+  assert_between(result_of(&run).peak, 500, 1000);
 }
 
 TEST(terms_of_a_sum_may_move_at_different_times) {
-  struct edge edges[2] = {{0}};
+  struct change_tracker trackers[2] = {{0}};
   struct meter meter = {0};
   uint64_t time = START;
   for (; time < START + 2 * SECOND; time += MILLISECOND) {
-    struct stamps stamps = {time, time + READ_TIME, 0};
-    struct step sum = {0}, step;
+    struct read_times times = {time, time + READ_TIME, 0};
+    struct counter_step sum = {0}, step;
     for (unsigned i = 0; i < 2; i++) {
       uint64_t value = counter_at(&coarse, time + i * 2 * MILLISECOND);
-      edge_update(&edges[i], value, &stamps, &step);
-      step_add(&sum, &step, 4);
+      change_tracker_update(&trackers[i], value, &times, &step);
+      counter_step_add(&sum, &step, 4);
     }
     meter_add(&meter, time, MOTION_MOVED, &sum);
   }
@@ -252,10 +254,10 @@ TEST(terms_of_a_sum_may_move_at_different_times) {
 }
 
 TEST(a_rate_that_keeps_rising_needs_no_more_memory) {
-  struct rig rig = rig_at(MILLISECOND);
+  struct simulation run = simulation_at(MILLISECOND);
   for (uint64_t i = 0; i <= 10000; i++)
-    FEED(&rig, i * i * i * i);
-  assert_between(result_of(&rig).peak, 0.95 * 4e15, 4e15);
+    FEED(&run, i * i * i * i);
+  assert_between(result_of(&run).peak, 0.95 * 4e15, 4e15);
 }
 
 int main(void) {

@@ -21,7 +21,7 @@ static double simulate(struct simulated *devices, size_t count) {
     devices[i].pace = (struct pace){EPOCH, MILLISECOND, 0};
   for (uint64_t now = EPOCH; now < EPOCH + 40 * SECOND;) {
     uint64_t wake = UINT64_MAX;
-    struct division division = {.share = share};
+    struct budget_division division = {.share = share};
     for (struct simulated *d = devices; d < devices + count; d++) {
       if (d->due <= now) {
         pace_learn(&d->pace, d->read_time);
@@ -31,10 +31,10 @@ static double simulate(struct simulated *devices, size_t count) {
         now += d->read_time;
       }
       wake = MIN_OF(wake, d->due);
-      division_add(&division, &d->pace);
+      budget_division_add(&division, &d->pace);
     }
     if (now - divided >= 50 * MILLISECOND) {
-      share = division_result(&division);
+      share = budget_division_result(&division);
       divided = now;
     }
     now = MAX_OF(now, wake);

@@ -42,7 +42,7 @@ static const char help[] =
     "  rdmastat record --format csv -o - -d mlx5_0 --flat-out \\\n"
     "      --counter port_xmit_data --counter port_rcv_data\n";
 
-struct job {
+struct record_request {
   struct scope scope;
   struct recording recording;
   struct text_list counters;
@@ -68,7 +68,8 @@ static void add_counter(struct text_list *counters, const char *name) {
                         RECORD_COLUMNS);
 }
 
-static void parse_arguments(struct job *job, int argc, char **argv) {
+static void parse_arguments(struct record_request *request, int argc,
+                            char **argv) {
   enum { FORMAT = OPTION_SYSFS + 1, DURATION, COUNTER, FLAT_OUT };
   static const struct option options[] = {
       {"format", required_argument, NULL, FORMAT},
@@ -82,18 +83,18 @@ static void parse_arguments(struct job *job, int argc, char **argv) {
       {"sysfs", required_argument, NULL, OPTION_SYSFS},
       {0},
   };
-  struct recording *recording = &job->recording;
+  struct recording *recording = &request->recording;
   bool flat_out = false;
   for (int option;
        (option = command_next_option(argc, argv, "o:d:p:i:", options)) != -1;) {
-    scope_take_option(&job->scope, option, argc, argv);
+    scope_take_option(&request->scope, option, argc, argv);
     flat_out |= option == FLAT_OUT;
     if (option == FORMAT)
       recording->format = find_format(optarg);
     if (option == 'o')
-      job->output = optarg;
+      request->output = optarg;
     if (option == COUNTER)
-      add_counter(&job->counters, optarg);
+      add_counter(&request->counters, optarg);
     if (option == 'i')
       recording->interval =
           command_time("--interval", optarg, MILLISECOND, MICROSECOND, HOUR);
@@ -104,29 +105,29 @@ static void parse_arguments(struct job *job, int argc, char **argv) {
   scope_refuse_rest(argc, argv);
   if (recording->format == NULL)
     command_usage_error("needs --format csv or --format perfetto");
-  if (job->output == NULL || *job->output == '\0')
+  if (request->output == NULL || *request->output == '\0')
     command_usage_error("needs --output PATH, or --output - to stream");
-  if (job->scope.devices.count == 0)
+  if (request->scope.devices.count == 0)
     command_usage_error("needs --device NAME");
   if (flat_out && recording->interval != 0)
     command_usage_error("--flat-out and --interval exclude each other");
   if (!flat_out && recording->interval == 0)
     recording->interval = MILLISECOND;
-  if (job->scope.ports.count == 0)
-    scope_add_once(&job->scope.ports, "1");
+  if (request->scope.ports.count == 0)
+    scope_add_once(&request->scope.ports, "1");
 }
 
-static void complete_recording(struct job *job) {
-  struct recording *recording = &job->recording;
-  recording->devices = &job->scope.options;
+static void complete_recording(struct record_request *request) {
+  struct recording *recording = &request->recording;
+  recording->devices = &request->scope.options;
   recording->names_ports =
-      job->scope.devices.count * job->scope.ports.count > 1;
+      request->scope.devices.count * request->scope.ports.count > 1;
   recording->columns = record_usual_columns;
   recording->column_count =
       recording->format == &record_csv ? RECORD_USUAL_COLUMNS : RECORD_TRACKS;
-  if (job->counters.count > 0) {
-    recording->columns = (const char *const *)job->counters.items;
-    recording->column_count = job->counters.count;
+  if (request->counters.count > 0) {
+    recording->columns = (const char *const *)request->counters.items;
+    recording->column_count = request->counters.count;
   }
 }
 
@@ -146,10 +147,10 @@ static bool has_port(struct recorder *recorder, const char *device,
 
 /* Returns true, and says what in `text`, if something that was asked for is not
  * there. */
-static bool find_lack(const struct job *job, struct recorder *recorder,
-                      char text[LACK_SIZE]) {
-  const struct text_list *devices = &job->scope.devices;
-  const struct text_list *ports = &job->scope.ports;
+static bool find_lack(const struct record_request *request,
+                      struct recorder *recorder, char text[LACK_SIZE]) {
+  const struct text_list *devices = &request->scope.devices;
+  const struct text_list *ports = &request->scope.ports;
   for (size_t i = 0; i < devices->count; i++)
     if (!has_port(recorder, devices->items[i], NULL)) {
       text_format(text, LACK_SIZE, "%s has no port %s%s, or does not answer",
@@ -168,10 +169,10 @@ static bool find_lack(const struct job *job, struct recorder *recorder,
   for (const struct recorded_port *port = recorder_ports(recorder);
        port != NULL; port = port->next)
     exists |= port->exists;
-  for (size_t i = 0; i < job->counters.count; i++)
+  for (size_t i = 0; i < request->counters.count; i++)
     if (!(exists >> i & 1)) {
       text_format(text, LACK_SIZE, "no selected port has a counter '%s'",
-                  job->counters.items[i]);
+                  request->counters.items[i]);
       return true;
     }
   text_copy(text, LACK_SIZE, "no selected port has any of the usual counters");
@@ -179,25 +180,27 @@ static bool find_lack(const struct job *job, struct recorder *recorder,
 }
 
 /* Goes on as soon as everything is there, even if a first read then blocks. */
-static bool wait_for_ports(const struct job *job, struct recorder *recorder) {
+static bool wait_for_ports(const struct record_request *request,
+                           struct recorder *recorder) {
   char lack[LACK_SIZE];
   uint64_t deadline = clock_now() + START_TIME;
   for (bool is_final = false; !is_final;) {
     is_final = recorder_wait_until_ready(recorder, clock_now() + START_STEP) ||
                clock_now() >= deadline;
-    if (!find_lack(job, recorder, lack))
+    if (!find_lack(request, recorder, lack))
       return true;
   }
   log_error("%s", lack);
   return false;
 }
 
-static bool record(const struct job *job, struct recorder *recorder) {
-  bool streams = strcmp(job->output, "-") == 0;
+static bool record(const struct record_request *request,
+                   struct recorder *recorder) {
+  bool streams = strcmp(request->output, "-") == 0;
   terminal_catch_interrupts();
-  int status = recorder_open(recorder, job->output);
+  int status = recorder_open(recorder, request->output);
   if (status != 0) {
-    log_error("cannot create %s: %s", job->output,
+    log_error("cannot create %s: %s", request->output,
               status == -EEXIST ? "it exists, and is never overwritten"
                                 : error_text(status));
     return false;
@@ -209,7 +212,7 @@ static bool record(const struct job *job, struct recorder *recorder) {
   for (uint64_t shown = 0;
        recorder_write(recorder, &progress) && !terminal_interrupted();)
     if (shows_progress && clock_now() - shown >= PROGRESS_PERIOD) {
-      record_show_progress(&job->recording, &progress);
+      record_show_progress(&request->recording, &progress);
       shown = clock_now();
     }
   status = recorder_finish(recorder, &progress);
@@ -217,32 +220,32 @@ static bool record(const struct job *job, struct recorder *recorder) {
     record_clear_progress();
 
   if (status != 0)
-    log_error("cannot write %s: %s", streams ? "the output" : job->output,
+    log_error("cannot write %s: %s", streams ? "the output" : request->output,
               error_text(status));
   else if (progress.rows == 0)
     log_error("no port gave a sample");
   else
-    record_print_summary(&job->recording, recorder, &progress);
+    record_print_summary(&request->recording, recorder, &progress);
   return status == 0 && progress.rows > 0;
 }
 
 static int run(int argc, char **argv) {
   /* Static, since a read that is stuck goes on using it. */
-  static struct job job = {.scope = SCOPE_ALL,
-                           .recording.duration = 10 * SECOND};
-  parse_arguments(&job, argc, argv);
+  static struct record_request request = {.scope = SCOPE_ALL,
+                                          .recording.duration = 10 * SECOND};
+  parse_arguments(&request, argc, argv);
   struct recorder *recorder = NULL;
-  if (scope_finish(&job.scope)) {
-    complete_recording(&job);
-    int status = recorder_start(&job.recording, &recorder);
+  if (scope_finish(&request.scope)) {
+    complete_recording(&request);
+    int status = recorder_start(&request.recording, &recorder);
     if (status != 0)
       log_error("cannot start to sample: %s", error_text(status));
   }
-  bool succeeded = recorder != NULL && wait_for_ports(&job, recorder) &&
-                   record(&job, recorder);
+  bool succeeded = recorder != NULL && wait_for_ports(&request, recorder) &&
+                   record(&request, recorder);
   if (recorder == NULL || recorder_destroy(recorder)) {
-    scope_free(&job.scope);
-    text_list_free(&job.counters);
+    scope_free(&request.scope);
+    text_list_free(&request.counters);
   }
   return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,22 +1,22 @@
 /* One device of a sampler: opens it, keeps its taps in step with its counters,
  * and hands their polls to the sink. One thread at a time makes the calls, all
  * of which may block. */
-#ifndef SAMPLER_PROBE_H
-#define SAMPLER_PROBE_H
+#ifndef SAMPLER_SAMPLED_DEVICE_H
+#define SAMPLER_SAMPLED_DEVICE_H
 
 #include "devices/read_job.h"
 #include "sampler/pace.h"
 #include "sampler/sampler.h"
 
 /* Set the first three fields, and zero the rest. */
-struct probe {
+struct sampled_device {
   const struct sampler_options *options;
   char name[NAME_SIZE];
   bool is_new; /* it has only just appeared, and may still be growing */
 
   struct read_job lane; /* its device is NULL unless it is open and selected */
   struct outlet {
-    struct tap *tap;
+    struct port_sampler *sampler;
     void *port; /* the sink's */
   } * outlets;
   size_t outlet_count;
@@ -27,9 +27,9 @@ struct probe {
 
 /* Does what is due, and sets the pace. Returns false once the device is gone or
  * has registered anew. */
-bool probe_step(struct probe *probe, struct sockets *sockets, uint64_t now,
-                struct pace *pace);
+bool sampled_device_step(struct sampled_device *probe, struct sockets *sockets,
+                         uint64_t now, struct pace *pace);
 
-void probe_close(struct probe *probe);
+void sampled_device_close(struct sampled_device *probe);
 
 #endif

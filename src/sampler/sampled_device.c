@@ -1,4 +1,4 @@
-#include "sampler/probe.h"
+#include "sampler/sampled_device.h"
 
 #include "base/log.h"
 #include "devices/device.h"
@@ -10,10 +10,10 @@
 #define SHORTEST_SCAN_DELAY (100 * MILLISECOND)
 #define LONGEST_SCAN_DELAY (50 * SECOND)
 
-static void close_outlets(struct probe *probe) {
+static void close_outlets(struct sampled_device *probe) {
   for (size_t i = 0; i < probe->outlet_count; i++) {
     probe->options->sink.close(probe->outlets[i].port);
-    tap_destroy(probe->outlets[i].tap);
+    port_sampler_destroy(probe->outlets[i].sampler);
   }
   free(probe->outlets);
   probe->outlets = NULL;
@@ -21,18 +21,19 @@ static void close_outlets(struct probe *probe) {
   probe->is_planned = false;
 }
 
-void probe_close(struct probe *probe) {
+void sampled_device_close(struct sampled_device *probe) {
   close_outlets(probe);
   device_close(probe->lane.device);
   probe->lane.device = NULL;
 }
 
-static bool is_selected(const struct probe *probe, const struct node *port) {
+static bool is_selected(const struct sampled_device *probe,
+                        const struct node *port) {
   const struct patterns *ports = probe->options->ports;
   return ports == NULL || patterns_match_port(ports, probe->name, port->port);
 }
 
-static bool has_selected_port(const struct probe *probe,
+static bool has_selected_port(const struct sampled_device *probe,
                               const struct device *device) {
   for (size_t i = 1; device != NULL && i < device->node_count; i++)
     if (is_selected(probe, &device->nodes[i]))
@@ -40,24 +41,25 @@ static bool has_selected_port(const struct probe *probe,
   return false;
 }
 
-static bool add_outlet(struct probe *probe, const struct plan *plan,
+static bool add_outlet(struct sampled_device *probe, const struct plan *plan,
                        struct node *port) {
   const struct sampler_options *options = probe->options;
   struct outlet outlet = {
-      tap_create(plan, port, options->columns, options->column_count), NULL};
+      port_sampler_create(plan, port, options->columns, options->column_count),
+      NULL};
   bool is_settled =
-      outlet.tap != NULL &&
+      outlet.sampler != NULL &&
       options->sink.open(options->sink.context, plan->device, port,
-                         tap_last_poll(outlet.tap), &outlet.port);
+                         port_sampler_last_poll(outlet.sampler), &outlet.port);
   if (outlet.port != NULL)
     probe->outlets[probe->outlet_count++] = outlet;
   else
-    tap_destroy(outlet.tap);
+    port_sampler_destroy(outlet.sampler);
   return is_settled;
 }
 
-static void open_outlets(struct probe *probe) {
-  static const struct selection selection = {.groups = TAP_GROUPS};
+static void open_outlets(struct sampled_device *probe) {
+  static const struct selection selection = {.groups = PORT_SAMPLER_GROUPS};
   struct device *device = probe->lane.device;
   struct plan plan = {.device = device, .selection = &selection};
   groups_plan(&plan);
@@ -76,7 +78,7 @@ static void open_outlets(struct probe *probe) {
 }
 
 /* For a sign of change. One that persists ends up at the slow pace again. */
-static void hurry_scan(struct probe *probe) {
+static void hurry_scan(struct sampled_device *probe) {
   if (probe->scan_delay == LONGEST_SCAN_DELAY) {
     probe->scan_delay = SHORTEST_SCAN_DELAY;
     probe->scan_due = 0;
@@ -84,7 +86,8 @@ static void hurry_scan(struct probe *probe) {
 }
 
 /* Returns false if the name stands for another device, or for none. */
-static bool reopen(struct probe *probe, struct sockets *sockets, uint64_t now) {
+static bool reopen(struct sampled_device *probe, struct sockets *sockets,
+                   uint64_t now) {
   struct device *device;
   int status =
       device_open(probe->options->devices, probe->name, sockets, &device);
@@ -104,7 +107,7 @@ static bool reopen(struct probe *probe, struct sockets *sockets, uint64_t now) {
     const struct sampler_options *options = probe->options;
     probe->lane = (struct read_job){
         device, READ_JOB_COUNTERS,
-        .sets = tap_sets(options->columns, options->column_count)};
+        .sets = port_sampler_sets(options->columns, options->column_count)};
     return true;
   }
   bool is_same = probe->lane.device == NULL ||
@@ -113,7 +116,7 @@ static bool reopen(struct probe *probe, struct sockets *sockets, uint64_t now) {
   return is_same;
 }
 
-static void scan(struct probe *probe, struct sockets *sockets) {
+static void scan(struct sampled_device *probe, struct sockets *sockets) {
   read_job_prepare(&probe->lane, true, false);
   read_job_run(&probe->lane, sockets);
   bool is_complete = !probe->lane.wants_scan;
@@ -124,15 +127,15 @@ static void scan(struct probe *probe, struct sockets *sockets) {
       open_outlets(probe);
     /* Opens the files, which would make the first poll a slow one. */
     for (size_t i = 0; i < probe->outlet_count; i++) {
-      tap_read_lifespan(probe->outlets[i].tap);
-      tap_poll(probe->outlets[i].tap, sockets);
+      port_sampler_read_lifespan(probe->outlets[i].sampler);
+      port_sampler_poll(probe->outlets[i].sampler, sockets);
     }
   }
   if (!is_complete || !probe->is_planned)
     hurry_scan(probe);
 }
 
-static bool is_still_there(const struct probe *probe) {
+static bool is_still_there(const struct sampled_device *probe) {
   if (probe->lane.device != NULL)
     return device_is_current(probe->lane.device);
   char folder[PATH_SIZE];
@@ -141,11 +144,12 @@ static bool is_still_there(const struct probe *probe) {
   return sysfs_has(folder, probe->name);
 }
 
-static bool check(struct probe *probe, struct sockets *sockets, uint64_t now) {
+static bool check(struct sampled_device *probe, struct sockets *sockets,
+                  uint64_t now) {
   probe->check_due = now + probe->options->rescan;
   if (now < probe->scan_due) {
     for (size_t i = 0; i < probe->outlet_count; i++)
-      tap_read_lifespan(probe->outlets[i].tap);
+      port_sampler_read_lifespan(probe->outlets[i].sampler);
     return is_still_there(probe);
   }
 
@@ -162,8 +166,8 @@ static bool check(struct probe *probe, struct sockets *sockets, uint64_t now) {
   return true;
 }
 
-bool probe_step(struct probe *probe, struct sockets *sockets, uint64_t now,
-                struct pace *pace) {
+bool sampled_device_step(struct sampled_device *probe, struct sockets *sockets,
+                         uint64_t now, struct pace *pace) {
   const struct sampler_options *options = probe->options;
   bool is_first = probe->check_due == 0;
   if (now >= probe->check_due && !check(probe, sockets, now))
@@ -176,14 +180,15 @@ bool probe_step(struct probe *probe, struct sockets *sockets, uint64_t now,
   uint64_t took = 0;
   for (size_t i = 0; i < probe->outlet_count; i++) {
     const struct outlet *outlet = &probe->outlets[i];
-    enum tap_status status = tap_poll(outlet->tap, sockets);
-    if (status == TAP_OUTDATED)
+    enum port_sampler_status status =
+        port_sampler_poll(outlet->sampler, sockets);
+    if (status == PORT_SAMPLER_OUTDATED)
       return false;
-    if (status == TAP_WANTS_SCAN)
+    if (status == PORT_SAMPLER_WANTS_SCAN)
       hurry_scan(probe);
-    const struct poll *poll = tap_last_poll(outlet->tap);
+    const struct port_poll *poll = port_sampler_last_poll(outlet->sampler);
     options->sink.take(outlet->port, poll);
-    took += poll->stamps.end - poll->stamps.start;
+    took += poll->times.end - poll->times.start;
   }
 
   pace->period = probe->outlet_count > 0 ? options->interval : options->rescan;

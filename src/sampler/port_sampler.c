@@ -1,0 +1,290 @@
+#include "sampler/port_sampler.h"
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "devices/device.h"
+#include "devices/reader.h"
+#include "kernel/sysfs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define USUAL_LIFESPAN_MS 10
+#define LONGEST_LIFESPAN_MS 10000
+/* The cache ages in jiffies, which are this long at most. */
+#define JIFFY (10 * MILLISECOND)
+/* A file that fails every other read would otherwise flood the log. */
+#define QUIET_TIME (60 * SECOND)
+
+/* A reading that one or more columns add up. */
+struct sampled_reading {
+  struct reading *reading;
+  enum counter_set_id set;
+  struct change_tracker tracker;
+  enum motion motion;
+  struct counter_step step;
+};
+
+struct column_term {
+  size_t column, source;
+  unsigned scale;
+  bool not_if_saturated;
+};
+
+struct port_sampler {
+  const struct device *device;
+  struct node *port;
+  unsigned sets;
+  uint64_t cache_lag;
+  uint64_t quiet_until;
+  unsigned failures_told; /* SET_BITs whose recovery is to be logged */
+  struct sampled_reading *sources;
+  size_t source_count, source_capacity;
+  struct column_term *terms;
+  size_t term_count, term_capacity;
+  struct port_poll poll;
+  size_t column_count;
+  struct sampled_column columns[];
+};
+
+static const struct {
+  const char *name;
+  enum sample_type type;
+  unsigned side;
+} traffic[] = {
+    {"rx_bytes", TYPE_IF_OCTETS, 0},
+    {"tx_bytes", TYPE_IF_OCTETS, 1},
+    {"rx_pkts", TYPE_IF_PACKETS, 0},
+    {"tx_pkts", TYPE_IF_PACKETS, 1},
+};
+
+unsigned port_sampler_sets(const char *const *names, size_t count) {
+  unsigned sets = SET_BIT(SET_PMA) | SET_BIT(SET_PMA_EXT) | SET_BIT(SET_HW);
+  for (size_t i = 0; i < count; i++)
+    if (text_starts_with(names[i], "cm_"))
+      sets |= SET_BIT(SET_CM);
+  return sets;
+}
+
+static enum counter_set_id set_of(const struct node *port,
+                                  const struct reading *reading) {
+  unsigned id = 0;
+  while (id + 1 < SET_COUNT && readings_find_source(&port->sets[id].readings,
+                                                    reading->source) != reading)
+    id++;
+  return (enum counter_set_id)id;
+}
+
+static bool add_term(struct port_sampler *sampler, struct column_term term,
+                     struct reading *reading) {
+  if (array_reserve(&sampler->sources, &sampler->source_capacity,
+                    sampler->source_count + 1,
+                    sizeof(*sampler->sources)) != 0 ||
+      array_reserve(&sampler->terms, &sampler->term_capacity,
+                    sampler->term_count + 1, sizeof(*sampler->terms)) != 0)
+    return false;
+  while (term.source < sampler->source_count &&
+         sampler->sources[term.source].reading != reading)
+    term.source++;
+  if (term.source == sampler->source_count)
+    sampler->sources[sampler->source_count++] = (struct sampled_reading){
+        .reading = reading, .set = set_of(sampler->port, reading)};
+  sampler->terms[sampler->term_count++] = term;
+  sampler->sets |= SET_BIT(sampler->sources[term.source].set);
+  sampler->columns[term.column].exists = true;
+  sampler->columns[term.column].is_level = reading->kind == READING_LEVEL;
+  reading->needed = true;
+  return true;
+}
+
+static const struct series *find_series(const struct plan *plan,
+                                        const struct node *port,
+                                        const char *name, unsigned *side) {
+  enum sample_type type = TYPE_TOTAL_EVENTS;
+  *side = 0;
+  for (size_t i = 0; i < COUNT_OF(traffic); i++)
+    if (strcmp(name, traffic[i].name) == 0) {
+      type = traffic[i].type;
+      *side = traffic[i].side;
+    }
+  for (size_t i = 0; i < plan->count; i++) {
+    const struct series *series = &plan->series[i];
+    if (series->node == port && series->recipe.type == type &&
+        (type != TYPE_TOTAL_EVENTS || strcmp(series->recipe.name, name) == 0))
+      return series;
+  }
+  return NULL;
+}
+
+static bool add_column(struct port_sampler *sampler, const struct plan *plan,
+                       size_t column, const char *name) {
+  unsigned side;
+  const struct series *series = find_series(plan, sampler->port, name, &side);
+  if (series == NULL) {
+    struct reading *reading = node_find(sampler->port, name);
+    if (reading == NULL)
+      reading =
+          readings_find_source(&sampler->port->sets[SET_HW].readings, name);
+    return reading == NULL ||
+           add_term(sampler, (struct column_term){.column = column, .scale = 1},
+                    reading);
+  }
+  struct column_term term = {column, 0, series->recipe.scale,
+                             series->recipe.not_if_saturated};
+  size_t first = series->first + side * series->counts[0];
+  for (size_t i = 0; i < series->counts[side]; i++)
+    if (!add_term(sampler, term, plan->terms[first + i]))
+      return false;
+  return true;
+}
+
+struct port_sampler *port_sampler_create(const struct plan *plan,
+                                         struct node *port,
+                                         const char *const *names,
+                                         size_t count) {
+  struct port_sampler *sampler =
+      calloc(1, sizeof(*sampler) + count * sizeof(struct sampled_column));
+  if (sampler == NULL)
+    return NULL;
+  sampler->device = plan->device;
+  sampler->port = port;
+  sampler->poll.columns = sampler->columns;
+  sampler->column_count = count;
+  for (size_t i = 0; i < count; i++)
+    if (!add_column(sampler, plan, i, names[i])) {
+      port_sampler_destroy(sampler);
+      return NULL;
+    }
+  return sampler;
+}
+
+void port_sampler_read_lifespan(struct port_sampler *sampler) {
+  const char *folder = sampler->port->sets[SET_HW].readings.folder;
+  if (!(sampler->sets & SET_BIT(SET_HW)) || folder == NULL)
+    return;
+  char text[32];
+  uint64_t lifespan = USUAL_LIFESPAN_MS;
+  int status = sysfs_read(folder, "lifespan", text, sizeof(text));
+  if (status == 0 ? !units_parse_count(text, &lifespan)
+                  : !sysfs_is_absent(status))
+    lifespan = LONGEST_LIFESPAN_MS;
+  sampler->cache_lag =
+      MIN_OF(lifespan, LONGEST_LIFESPAN_MS) * MILLISECOND + JIFFY;
+}
+
+const struct port_poll *
+port_sampler_last_poll(const struct port_sampler *sampler) {
+  return &sampler->poll;
+}
+
+static void observe(struct sampled_reading *source,
+                    const struct read_times *times) {
+  struct reading *reading = source->reading;
+  reading->known = reading->work.fresh;
+  reading->value = reading->work.raw;
+  reading->work.fresh = false;
+  source->motion = MOTION_UNKNOWN;
+  source->step.amount = 0;
+  if (!reading->known || reading->kind == READING_LEVEL)
+    return;
+  reading->known = counter_state_update(&reading->counter, reading->work.raw,
+                                        reading->kind == READING_WRAPS);
+  reading->value = reading->counter.total;
+  if (reading->known)
+    source->motion = change_tracker_update(&source->tracker, reading->value,
+                                           times, &source->step);
+}
+
+/* One request fetches all hw counters; the other sets go file by file. */
+static void read_set(struct port_sampler *sampler, enum counter_set_id id,
+                     struct read_context *context) {
+  struct read_times times = {.start = context->now, .end = context->now};
+  if (id == SET_HW) {
+    reader_hw.read(context);
+    times.end = clock_now();
+    if (!sampler->device->has_netlink ||
+        context->set->work.netlink.failures > 0)
+      sampler->poll.times.lag = times.lag = sampler->cache_lag;
+  }
+  for (size_t i = 0; i < sampler->source_count; i++) {
+    if (sampler->sources[i].set != id)
+      continue;
+    if (id != SET_HW) {
+      char text[SYSFS_TEXT_SIZE];
+      times.start = times.end;
+      read_context_read_file(context, sampler->sources[i].reading, text);
+      times.end = clock_now();
+    }
+    observe(&sampler->sources[i], &times);
+  }
+  sampler->poll.times.end = times.end;
+}
+
+static void log_changes(struct port_sampler *sampler, enum counter_set_id id,
+                        struct read_context *context) {
+  if (!(sampler->failures_told & SET_BIT(id)))
+    context->recovered.count = 0;
+  else if (context->recovered.count > 0)
+    sampler->failures_told &= ~SET_BIT(id);
+  if (context->now < sampler->quiet_until) {
+    context->failed.count = 0;
+  } else if (context->failed.count > 0) {
+    sampler->failures_told |= SET_BIT(id);
+    sampler->quiet_until = context->now + QUIET_TIME;
+  }
+  read_context_log(context, "sampled counters");
+}
+
+static void add_up(struct port_sampler *sampler) {
+  for (size_t i = 0; i < sampler->column_count; i++) {
+    struct sampled_column *column = &sampler->columns[i];
+    column->known = column->exists;
+    column->value = 0;
+    column->motion = MOTION_STILL;
+    column->step = (struct counter_step){0};
+  }
+  for (size_t i = 0; i < sampler->term_count; i++) {
+    const struct column_term *term = &sampler->terms[i];
+    const struct sampled_reading *source = &sampler->sources[term->source];
+    struct sampled_column *column = &sampler->columns[term->column];
+    column->known &=
+        source->reading->known &&
+        !(term->not_if_saturated && reading_saturated(source->reading));
+    column->value += source->reading->value * term->scale;
+    if (column->motion != MOTION_MOVED && source->motion != MOTION_STILL)
+      column->motion = source->motion;
+    counter_step_add(&column->step, &source->step, term->scale);
+  }
+}
+
+enum port_sampler_status port_sampler_poll(struct port_sampler *sampler,
+                                           struct sockets *sockets) {
+  enum port_sampler_status status = PORT_SAMPLER_READ;
+  uint64_t start = clock_now();
+  sampler->poll.times = (struct read_times){.start = start, .end = start};
+  for (unsigned sets = sampler->sets; sets != 0; sets &= sets - 1) {
+    enum counter_set_id id = (enum counter_set_id)__builtin_ctz(sets);
+    struct read_context context = {.device = sampler->device,
+                                   .node = sampler->port,
+                                   .set = &sampler->port->sets[id],
+                                   .sockets = sockets,
+                                   .now = sampler->poll.times.end};
+    read_set(sampler, id, &context);
+    if (context.failed.count > 0 && !device_is_current(sampler->device))
+      return PORT_SAMPLER_OUTDATED;
+    if (context.failed.count + context.recovered.count > 0)
+      log_changes(sampler, id, &context);
+    if (context.wants_scan)
+      status = PORT_SAMPLER_WANTS_SCAN;
+  }
+  add_up(sampler);
+  return status;
+}
+
+void port_sampler_destroy(struct port_sampler *sampler) {
+  if (sampler == NULL)
+    return;
+  free(sampler->sources);
+  free(sampler->terms);
+  free(sampler);
+}

@@ -1,0 +1,66 @@
+/* Reads a few columns of one port, again and again.
+ *
+ * A column is named tx_bytes, rx_bytes, tx_pkts or rx_pkts for the port's
+ * traffic on any vendor; or as an event, such as rx_drops; or as a counter,
+ * with or without hw_ before it. */
+#ifndef SAMPLER_PORT_SAMPLER_H
+#define SAMPLER_PORT_SAMPLER_H
+
+#include "devices/sockets.h"
+#include "sampler/change_tracker.h"
+#include "series/groups.h"
+
+/* The groups that a sampler's plan must select. */
+#define PORT_SAMPLER_GROUPS (GROUP_BIT(GROUP_TRAFFIC) | GROUP_BIT(GROUP_EVENTS))
+
+struct sampled_column {
+  bool exists; /* on this port */
+  bool is_level;
+  bool known; /* in the last poll, which the rest is about */
+  uint64_t value;
+  enum motion motion;
+  struct counter_step step;
+};
+
+/* One pass over a port's columns. */
+struct port_poll {
+  struct read_times times; /* with the largest lag of any column */
+  const struct sampled_column *columns;
+};
+
+struct port_sampler;
+
+/* The SET_BITs to scan for these columns. The link's set is never one of
+ * them, since its reads may wait for rtnl_lock. */
+unsigned port_sampler_sets(const char *const *names, size_t count);
+
+/* Makes the readings that it uses `needed`, and lasts until the port's readings
+ * change. The plan is not kept. Returns NULL without memory. */
+struct port_sampler *port_sampler_create(const struct plan *plan,
+                                         struct node *port,
+                                         const char *const *names,
+                                         size_t count);
+
+/* Reads how long sysfs caches the hw counters. Call it before the first poll,
+ * and now and then. */
+void port_sampler_read_lifespan(struct port_sampler *sampler);
+
+/* The last poll. Before the first, it tells which columns exist. */
+const struct port_poll *
+port_sampler_last_poll(const struct port_sampler *sampler);
+
+enum port_sampler_status {
+  PORT_SAMPLER_READ,
+  PORT_SAMPLER_WANTS_SCAN, /* it was read, but the port's readings have changed
+                            */
+  PORT_SAMPLER_OUTDATED    /* the device is gone, or has registered anew */
+};
+
+/* Blocks as long as the device does. */
+enum port_sampler_status port_sampler_poll(struct port_sampler *sampler,
+                                           struct sockets *sockets);
+
+/* Takes NULL too. */
+void port_sampler_destroy(struct port_sampler *sampler);
+
+#endif
