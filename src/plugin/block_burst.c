@@ -6,14 +6,16 @@
 #include "sampler/peaks.h"
 
 struct burst {
-  struct peaks_options options;
-  const struct device_options *devices;
+  struct patterns ports;
+  uint64_t sample_interval;
+
   uint64_t interval;
-  struct peaks *peaks; /* NULL until it has started */
+  struct sampler *sampler; /* NULL until it has started */
+  struct peaks *peaks;
   bool has_warned;
 };
 
-#define FIELD(name) offsetof(struct peaks_options, name)
+#define FIELD(name) offsetof(struct burst, name)
 static const struct key keys[] = {
     {"SampleInterval", option_seconds, FIELD(sample_interval), .min = 0.0001,
      .max = 10},
@@ -29,14 +31,21 @@ static int burst_configure(void **state, const oconfig_item_t *item) {
       log_error("Burst: out of memory.");
       return -1;
     }
-    burst->options.sample_interval = 10 * MILLISECOND;
+    burst->sample_interval = 10 * MILLISECOND;
   }
-  return option_read_block(keys, item, NULL, &burst->options);
+  return option_read_block(keys, item, NULL, burst);
 }
 
 static void try_to_start(struct burst *burst) {
-  int status = peaks_start(&burst->options, burst->devices, burst->interval,
-                           &burst->peaks);
+  struct sampler_options sampling = {
+      .ports = patterns_empty(&burst->ports) ? NULL : &burst->ports,
+      .sets = PORT_SAMPLER_SETS,
+      .interval = burst->sample_interval,
+      .is_gentle = true};
+  peaks_destroy(burst->peaks);
+  burst->peaks = peaks_create(burst->interval, &sampling);
+  int status = burst->peaks == NULL ? -ENOMEM
+                                    : sampler_start(&sampling, &burst->sampler);
   if (status != 0 && !burst->has_warned)
     log_error("Burst: cannot start: %s. Trying again in each round.",
               error_text(status));
@@ -48,9 +57,9 @@ static void try_to_start(struct burst *burst) {
 static void burst_start(void *state, const struct device_options *devices,
                         uint64_t interval) {
   struct burst *burst = state;
-  burst->devices = devices;
+  (void)devices;
   burst->interval = interval;
-  if (burst->options.sample_interval > interval / 2)
+  if (burst->sample_interval > interval / 2)
     log_warning("Burst: SampleInterval is over half of Interval, so the peaks "
                 "will show no more than the averages do.");
   try_to_start(burst);
@@ -58,25 +67,36 @@ static void burst_start(void *state, const struct device_options *devices,
 
 static void burst_collect(void *state, struct batch *batch) {
   struct burst *burst = state;
-  if (burst->peaks != NULL)
+  if (burst->sampler != NULL)
     peaks_collect(burst->peaks, batch);
   else
     try_to_start(burst);
 }
 
+static void burst_follow(void *state, struct inventory *inventory,
+                         const struct finding_sink *findings) {
+  struct burst *burst = state;
+  (void)findings;
+  if (burst->sampler != NULL)
+    sampler_follow(burst->sampler, inventory);
+}
+
 static bool burst_stop(void *state, uint64_t deadline) {
   struct burst *burst = state;
-  if (burst->peaks != NULL && !peaks_stop(burst->peaks, deadline))
+  if (burst->sampler != NULL && !sampler_stop(burst->sampler, deadline))
     return false;
-  patterns_free(&burst->options.ports);
+  peaks_destroy(burst->peaks);
+  patterns_free(&burst->ports);
   free(burst);
   return true;
 }
 
 const struct block block_burst = {
     .name = "Burst",
+    .sets = PORT_SAMPLER_SETS,
     .configure = burst_configure,
     .start = burst_start,
     .collect = burst_collect,
+    .follow = burst_follow,
     .stop = burst_stop,
 };

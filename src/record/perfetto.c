@@ -2,17 +2,13 @@
  * port, and a counter track for each column. Each event is a line that begins
  * with its comma, so that the file can be ended after any line. */
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/util.h"
 #include "record/curve.h"
 #include "record/recorder.h"
 
-#include <inttypes.h>
-#include <json-c/json.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define QUOTED_SIZE (4 * NAME_SIZE)
 
 static const struct {
   const char *column, *track;
@@ -25,20 +21,28 @@ static const struct {
 };
 
 struct perfetto_track {
-  char name[QUOTED_SIZE];
+  char name[2 * NAME_SIZE];
   double scale;
   struct curve curve; /* of a level, only `value` and `polled` */
 };
 
-static bool quote(char out[QUOTED_SIZE], char *text) {
-  name_make_printable(text);
-  json_object *string = json_object_new_string(text);
-  const char *json = string != NULL ? json_object_to_json_string(string) : NULL;
-  /* json-c passes over a part that it finds no memory for. */
-  bool is_whole = json != NULL && strlen(json) >= strlen(text) + 2 &&
-                  text_copy(out, QUOTED_SIZE, json);
-  json_object_put(string);
-  return is_whole;
+static struct json begin_event(struct record_file *file, const char *name,
+                               const char *phase, unsigned process) {
+  struct json json = json_to_buffer(record_file_begin_line(file),
+                                    RECORD_LINE_SIZE, JSON_COMPACT);
+  json.needs_comma = file->lines > 1;
+  json_begin_object(&json, NULL);
+  json_text(&json, "name", name);
+  json_text(&json, "ph", phase);
+  json_unsigned(&json, "pid", process);
+  return json;
+}
+
+/* Closes the arguments too. */
+static void end_event(struct record_file *file, struct json *json) {
+  json_end_object(json);
+  json_end_object(json);
+  record_file_end_line(file, json->at);
 }
 
 static void begin(struct record_file *file, const struct recording *recording) {
@@ -48,43 +52,37 @@ static void begin(struct record_file *file, const struct recording *recording) {
                               "{\"displayTimeUnit\":\"ns\",\"traceEvents\":["));
 }
 
-static bool name_track(struct perfetto_track *track, const char *column,
+static void name_track(struct perfetto_track *track, const char *column,
                        bool is_level) {
-  char name[2 * NAME_SIZE];
-  text_format(name, sizeof(name), "%s%s", column, is_level ? "" : "_per_sec");
+  text_format(track->name, sizeof(track->name), "%s%s", column,
+              is_level ? "" : "_per_sec");
   track->scale = 1;
   for (size_t i = 0; i < COUNT_OF(usual_tracks); i++)
     if (strcmp(column, usual_tracks[i].column) == 0) {
-      text_copy(name, sizeof(name), usual_tracks[i].track);
+      text_copy(track->name, sizeof(track->name), usual_tracks[i].track);
       track->scale = usual_tracks[i].scale;
     }
-  return quote(track->name, name);
+  name_make_printable(track->name);
 }
 
 static bool begin_port(struct record_file *file,
                        const struct recording *recording,
                        struct recorded_port *port) {
-  char name[2 * NAME_SIZE], quoted[QUOTED_SIZE];
+  char name[2 * NAME_SIZE];
   text_format(name, sizeof(name), "%s:%u", port->device, port->number);
   struct perfetto_track *tracks =
       calloc(recording->column_count, sizeof(*tracks));
-  bool is_whole = tracks != NULL && quote(quoted, name);
-  for (size_t i = 0; is_whole && i < recording->column_count; i++)
-    is_whole =
-        name_track(&tracks[i], recording->columns[i], port->levels >> i & 1);
-  if (!is_whole) {
-    free(tracks);
+  if (tracks == NULL)
     return false;
-  }
+  for (size_t i = 0; i < recording->column_count; i++)
+    name_track(&tracks[i], recording->columns[i], port->levels >> i & 1);
   port->format_state = tracks;
 
-  const char *comma = file->lines > 1 ? "," : "";
-  char *out = record_file_begin_line(file);
-  out += snprintf(out, RECORD_LINE_SIZE,
-                  "%s{\"name\":\"process_name\",\"ph\":\"M\",\"pid\":%u,"
-                  "\"args\":{\"name\":%s}}",
-                  comma, port->id, quoted);
-  record_file_end_line(file, out);
+  name_make_printable(name);
+  struct json json = begin_event(file, "process_name", "M", port->id);
+  json_begin_object(&json, "args");
+  json_text(&json, "name", name);
+  end_event(file, &json);
   return true;
 }
 
@@ -94,13 +92,11 @@ static void put_points(struct record_file *file,
                        const struct curve_point *points, size_t count) {
   for (const struct curve_point *point = points; point < points + count;
        point++) {
-    char *out = record_file_begin_line(file);
-    out += snprintf(out, RECORD_LINE_SIZE,
-                    ",{\"name\":%s,\"ph\":\"C\",\"pid\":%u,\"ts\":%" PRIu64
-                    ".%03" PRIu64 ",\"args\":{\"value\":%.10g}}",
-                    track->name, port->id, point->time / MICROSECOND,
-                    point->time % MICROSECOND, point->rate * track->scale);
-    record_file_end_line(file, out);
+    struct json json = begin_event(file, track->name, "C", port->id);
+    json_decimal(&json, "ts", point->time, 3);
+    json_begin_object(&json, "args");
+    json_number(&json, "value", point->rate * track->scale, 10);
+    end_event(file, &json);
   }
 }
 

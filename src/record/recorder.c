@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "base/util.h"
-#include "sampler/sampler.h"
+#include "record/discovery.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 
 #define QUEUE_SIZE ((size_t)512 * 1024)
 #define WRITE_PERIOD (50 * MILLISECOND)
-#define RESCAN SECOND
+
 #define STOP_TIME (500 * MILLISECOND)
 
 const char *const record_usual_columns[RECORD_USUAL_COLUMNS] = {
@@ -28,6 +28,7 @@ struct recorder {
   struct recording recording;
   size_t row_size;
   struct sampler *sampler;
+  struct discovery *discovery;
   _Atomic(struct recorded_port *) ports;
 
   pthread_mutex_t lock; /* of what follows, and of the ports' totals */
@@ -158,22 +159,30 @@ int recorder_start(const struct recording *recording,
   thread_cond_init(&recorder->has_room);
 
   struct sampler_options options = {
-      .devices = recording->devices,
+
       .columns = recording->columns,
       .column_count = recording->column_count,
       .interval = recording->interval,
-      .rescan = RESCAN,
-      .sink = {recorder, open_port, take_poll, close_port}};
+      .sets = PORT_SAMPLER_SETS,
+      .listeners = {{recorder, open_port, take_poll, close_port}},
+      .listener_count = 1};
+  for (size_t i = 0; i < recording->column_count; i++)
+    if (text_starts_with(recording->columns[i], "cm_"))
+      options.sets |= SET_BIT(SET_CM);
   int status = sampler_start(&options, &recorder->sampler);
+  if (status == 0)
+    status = discovery_start(recording->devices, options.sets,
+                             recorder->sampler, &recorder->discovery);
   if (status == 0)
     *result = recorder;
   else
-    free_recorder(recorder);
+    recorder_destroy(recorder);
   return status;
 }
 
 bool recorder_wait_until_ready(struct recorder *recorder, uint64_t deadline) {
-  return sampler_wait_until_ready(recorder->sampler, deadline);
+  return discovery_wait_until_ready(recorder->discovery, deadline) &&
+         sampler_wait_until_ready(recorder->sampler, deadline);
 }
 
 struct recorded_port *recorder_ports(struct recorder *recorder) {
@@ -243,7 +252,10 @@ bool recorder_destroy(struct recorder *recorder) {
   pthread_mutex_lock(&recorder->lock);
   end_polls(recorder);
   pthread_mutex_unlock(&recorder->lock);
-  if (!sampler_stop(recorder->sampler, clock_now() + STOP_TIME))
+  uint64_t deadline = clock_now() + STOP_TIME;
+  if ((recorder->discovery != NULL &&
+       !discovery_stop(recorder->discovery, deadline)) ||
+      (recorder->sampler != NULL && !sampler_stop(recorder->sampler, deadline)))
     return false;
   free_recorder(recorder);
   return true;

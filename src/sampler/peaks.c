@@ -4,14 +4,9 @@
 #include "base/thread.h"
 #include "base/util.h"
 #include "sampler/meter.h"
-#include "sampler/sampler.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/queue.h>
-
-#define SHORTEST_RESCAN (100 * MILLISECOND)
-#define LONGEST_RESCAN (5 * SECOND)
 
 static const char *const columns[] = {"rx_bytes", "tx_bytes", "rx_pkts",
                                       "tx_pkts"};
@@ -40,7 +35,7 @@ struct peaks_port {
 };
 
 struct peaks {
-  struct sampler *sampler;
+
   uint64_t interval;
   pthread_mutex_t lock; /* of the list */
   TAILQ_HEAD(, peaks_port) ports;
@@ -96,33 +91,19 @@ static void close_port(void *context) {
   free(port);
 }
 
-int peaks_start(const struct peaks_options *options,
-                const struct device_options *devices, uint64_t interval,
-                struct peaks **result) {
+struct peaks *peaks_create(uint64_t interval,
+                           struct sampler_options *sampling) {
   struct peaks *peaks = calloc(1, sizeof(*peaks));
   if (peaks == NULL)
-    return -ENOMEM;
+    return NULL;
   peaks->interval = interval;
   pthread_mutex_init(&peaks->lock, NULL);
   TAILQ_INIT(&peaks->ports);
-
-  struct sampler_options sampling = {
-      .devices = devices,
-      .ports = patterns_empty(&options->ports) ? NULL : &options->ports,
-      .columns = columns,
-      .column_count = COLUMNS,
-      .interval = options->sample_interval,
-      .rescan = MIN_OF(MAX_OF(interval / 2, SHORTEST_RESCAN), LONGEST_RESCAN),
-      .is_gentle = true,
-      .sink = {peaks, open_port, take_poll, close_port}};
-  int status = sampler_start(&sampling, &peaks->sampler);
-  if (status == 0) {
-    *result = peaks;
-  } else {
-    pthread_mutex_destroy(&peaks->lock);
-    free(peaks);
-  }
-  return status;
+  sampling->columns = columns;
+  sampling->column_count = COLUMNS;
+  sampling->listeners[sampling->listener_count++] =
+      (struct sampler_listener){peaks, open_port, take_poll, close_port};
+  return peaks;
 }
 
 static void collect_port(struct peaks_port *port, struct batch *batch) {
@@ -167,10 +148,8 @@ void peaks_collect(struct peaks *peaks, struct batch *batch) {
   pthread_mutex_unlock(&peaks->lock);
 }
 
-bool peaks_stop(struct peaks *peaks, uint64_t deadline) {
-  if (!sampler_stop(peaks->sampler, deadline))
-    return false;
-  pthread_mutex_destroy(&peaks->lock);
+void peaks_destroy(struct peaks *peaks) {
+  if (peaks != NULL)
+    pthread_mutex_destroy(&peaks->lock);
   free(peaks);
-  return true;
 }

@@ -3,26 +3,18 @@
 #define SAMPLER_PEAKS_H
 
 #include "base/sample.h"
-#include "devices/options.h"
-
-struct peaks_options {
-  struct patterns ports; /* empty for every port that `devices` selects */
-  uint64_t sample_interval;
-};
+#include "sampler/sampler.h"
 
 struct peaks;
 
-/* `interval` is the time between rounds. Both sets of options must outlive the
- * result. Returns 0 or a negative errno. */
-int peaks_start(const struct peaks_options *options,
-                const struct device_options *devices, uint64_t interval,
-                struct peaks **peaks);
+/* `interval` is the time between rounds. Sets the sampler's columns, and adds a
+ * listener. Returns NULL without memory. */
+struct peaks *peaks_create(uint64_t interval, struct sampler_options *sampling);
 
 /* Adds a round's samples. Waits for no device. */
 void peaks_collect(struct peaks *peaks, struct batch *batch);
 
-/* Returns false if a read still blocks at the deadline. Nothing is freed then.
- */
-bool peaks_stop(struct peaks *peaks, uint64_t deadline);
+/* After the sampler has stopped. Takes NULL too. */
+void peaks_destroy(struct peaks *peaks);
 
 #endif

@@ -58,14 +58,6 @@ static const struct {
     {"tx_pkts", TYPE_IF_PACKETS, 1},
 };
 
-unsigned port_sampler_sets(const char *const *names, size_t count) {
-  unsigned sets = SET_BIT(SET_PMA) | SET_BIT(SET_PMA_EXT) | SET_BIT(SET_HW);
-  for (size_t i = 0; i < count; i++)
-    if (text_starts_with(names[i], "cm_"))
-      sets |= SET_BIT(SET_CM);
-  return sets;
-}
-
 static enum counter_set_id set_of(const struct node *port,
                                   const struct reading *reading) {
   unsigned id = 0;
@@ -93,7 +85,7 @@ static bool add_term(struct port_sampler *sampler, struct column_term term,
   sampler->sets |= SET_BIT(sampler->sources[term.source].set);
   sampler->columns[term.column].exists = true;
   sampler->columns[term.column].is_level = reading->kind == READING_LEVEL;
-  reading->needed = true;
+  reading->work.wanted = true;
   return true;
 }
 
@@ -142,6 +134,9 @@ struct port_sampler *port_sampler_create(const struct plan *plan,
                                          struct node *port,
                                          const char *const *names,
                                          size_t count) {
+  for (unsigned id = 0; id < SET_COUNT; id++)
+    for (size_t i = 0; i < port->sets[id].readings.count; i++)
+      port->sets[id].readings.items[i].work.wanted = false;
   struct port_sampler *sampler =
       calloc(1, sizeof(*sampler) + count * sizeof(struct sampled_column));
   if (sampler == NULL)

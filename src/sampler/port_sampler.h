@@ -13,6 +13,10 @@
 /* The groups that a sampler's plan must select. */
 #define PORT_SAMPLER_GROUPS (GROUP_BIT(GROUP_TRAFFIC) | GROUP_BIT(GROUP_EVENTS))
 
+/* The sets that may hold a port's traffic. */
+#define PORT_SAMPLER_SETS                                                      \
+  (SET_BIT(SET_PMA) | SET_BIT(SET_PMA_EXT) | SET_BIT(SET_HW))
+
 struct sampled_column {
   bool exists; /* on this port */
   bool is_level;
@@ -30,12 +34,8 @@ struct port_poll {
 
 struct port_sampler;
 
-/* The SET_BITs to scan for these columns. The link's set is never one of
- * them, since its reads may wait for rtnl_lock. */
-unsigned port_sampler_sets(const char *const *names, size_t count);
-
-/* Makes the readings that it uses `needed`, and lasts until the port's readings
- * change. The plan is not kept. Returns NULL without memory. */
+/* Makes just the readings that it uses `work.wanted`, and lasts until the
+ * port's readings change. The plan is not kept. Returns NULL without memory. */
 struct port_sampler *port_sampler_create(const struct plan *plan,
                                          struct node *port,
                                          const char *const *names,

@@ -1,35 +1,40 @@
-/* One device of a sampler: opens it, keeps its taps in step with its counters,
- * and hands their polls to the sink. One thread at a time makes the calls, all
- * of which may block. */
+/* One device of a sampler: reads a copy of it, and hands each port's polls to
+ * the listeners. */
 #ifndef SAMPLER_SAMPLED_DEVICE_H
 #define SAMPLER_SAMPLED_DEVICE_H
 
-#include "devices/read_job.h"
 #include "sampler/pace.h"
 #include "sampler/sampler.h"
 
-/* Set the first three fields, and zero the rest. */
+#include <stdatomic.h>
+
+/* Set the first field, and zero the rest. */
 struct sampled_device {
   const struct sampler_options *options;
-  char name[NAME_SIZE];
-  bool is_new; /* it has only just appeared, and may still be growing */
+  atomic_bool wants_scan; /* a poll found that the readings have changed */
+  _Atomic(struct device *) update; /* for the next step to take over */
 
-  struct read_job lane; /* its device is NULL unless it is open and selected */
-  struct outlet {
+  struct device *device;
+  struct sampled_port {
     struct port_sampler *sampler;
-    void *port; /* the sink's */
-  } * outlets;
-  size_t outlet_count;
-  bool is_planned;
-  uint64_t check_due, scan_due, scan_delay;
-  struct retry open_retry;
+    void *listened[SAMPLER_LISTENERS]; /* each listener's port, or NULL */
+  } * ports;
+  size_t port_count;
+  bool is_open;
+  uint64_t lifespan_due;
 };
 
-/* Does what is due, and sets the pace. Returns false once the device is gone or
- * has registered anew. */
-bool sampled_device_step(struct sampled_device *probe, struct sockets *sockets,
-                         uint64_t now, struct pace *pace);
+/* Copies the device for the next step, which may be running on another thread.
+ * Returns false without memory. */
+bool sampled_device_update(struct sampled_device *sampled,
+                           const struct device *device);
 
-void sampled_device_close(struct sampled_device *probe);
+/* Polls each port once, and sets the pace. Blocks as long as the device does.
+ */
+void sampled_device_step(struct sampled_device *sampled,
+                         struct sockets *sockets, uint64_t now,
+                         struct pace *pace);
+
+void sampled_device_close(struct sampled_device *sampled);
 
 #endif

@@ -1,126 +1,144 @@
 #include "sampler/sampler.h"
 
-#include "base/thread.h"
 #include "base/util.h"
-#include "devices/listing.h"
 #include "sampler/sampled_device.h"
 #include "sampler/scheduler.h"
 
 #include <errno.h>
-#include <search.h>
 #include <stdlib.h>
-#include <string.h>
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
 
 #define USUAL_TIMER_SLACK (50 * MICROSECOND)
+
+struct sampler_task {
+  struct scheduler_task task;
+  struct sampled_device device;
+  atomic_bool is_gone; /* once it is set, the scheduler may free the task */
+
+  /* These belong to the thread that follows the inventory. */
+  char name[NAME_SIZE];
+  uint64_t inode, version;
+  bool is_listed;
+  UT_hash_handle hh;
+};
 
 struct sampler {
   struct sampler_options options;
   struct scheduler *scheduler;
-  pthread_mutex_t lock;
-  void *names; /* a search tree of the names that have a probe */
+  struct sampler_task *tasks; /* by name */
 };
 
-struct probe_task {
-  struct scheduler_task task;
-  struct sampler *sampler;
-  struct sampled_device probe;
-};
-
-/* Gives each new device a probe. A probe ends by itself. */
-struct list_task {
-  struct scheduler_task task;
-  struct sampler *sampler;
-  struct device_listing listing;
-  bool has_listed;
-};
-
-static int compare_names(const void *a, const void *b) { return strcmp(a, b); }
-
-static bool step_probe(struct scheduler_task *task, struct sockets *sockets,
-                       uint64_t now, struct pace *pace) {
-  return sampled_device_step(&((struct probe_task *)task)->probe, sockets, now,
-                             pace);
-}
-
-static void finish_probe(struct scheduler_task *task) {
-  struct probe_task *self = (struct probe_task *)task;
-  sampled_device_close(&self->probe);
-  pthread_mutex_lock(&self->sampler->lock);
-  tdelete(self->probe.name, &self->sampler->names, compare_names);
-  pthread_mutex_unlock(&self->sampler->lock);
-}
-
-/* Returns NULL if the name has a probe, or if memory has run out. */
-static struct probe_task *claim(struct sampler *sampler, const char *name) {
-  if (tfind(name, &sampler->names, compare_names) != NULL)
-    return NULL;
-  struct probe_task *task = malloc(sizeof(*task));
-  if (task == NULL)
-    return NULL;
-  *task =
-      (struct probe_task){.task = {.step = step_probe, .finish = finish_probe},
-                          .sampler = sampler,
-                          .probe.options = &sampler->options};
-  text_copy(task->probe.name, sizeof(task->probe.name), name);
-  if (tsearch(task->probe.name, &sampler->names, compare_names) != NULL)
-    return task;
-  free(task);
-  return NULL;
-}
-
-static bool step_list(struct scheduler_task *task, struct sockets *sockets,
+static bool step_task(struct scheduler_task *task, struct sockets *sockets,
                       uint64_t now, struct pace *pace) {
-  struct list_task *self = (struct list_task *)task;
-  struct sampler *sampler = self->sampler;
-  (void)sockets, (void)now;
-  pace->period = sampler->options.rescan;
-  /* Whoever starts a sampler lists the devices too, and reports a failure. */
-  if (device_list(sampler->options.devices, &self->listing) != 0)
-    return true;
-
-  if (!self->has_listed)
-    listing_sort(&self->listing);
-  for (size_t i = 0; i < self->listing.count; i++) {
-    pthread_mutex_lock(&sampler->lock);
-    struct probe_task *added = claim(sampler, self->listing.items[i].name);
-    pthread_mutex_unlock(&sampler->lock);
-    if (added != NULL) {
-      added->probe.is_new = self->has_listed;
-      scheduler_add(sampler->scheduler, &added->task);
-    }
-  }
-  self->has_listed = true;
+  struct sampler_task *self = (struct sampler_task *)task;
+  if (self->is_gone)
+    return false;
+  sampled_device_step(&self->device, sockets, now, pace);
   return true;
 }
 
-static void finish_list(struct scheduler_task *task) {
-  free(((struct list_task *)task)->listing.items);
+static void finish_task(struct scheduler_task *task) {
+  sampled_device_close(&((struct sampler_task *)task)->device);
 }
 
 int sampler_start(const struct sampler_options *options,
                   struct sampler **result) {
   struct sampler *sampler = calloc(1, sizeof(*sampler));
-  struct list_task *list = malloc(sizeof(*list));
-  if (sampler != NULL && list != NULL)
-    sampler->scheduler =
-        scheduler_create(MIN_OF(options->interval / 20, USUAL_TIMER_SLACK));
-  if (sampler == NULL || sampler->scheduler == NULL) {
-    free(sampler);
-    free(list);
+  if (sampler == NULL)
     return -ENOMEM;
-  }
   sampler->options = *options;
-  pthread_mutex_init(&sampler->lock, NULL);
-  *list = (struct list_task){.task = {.step = step_list, .finish = finish_list},
-                             .sampler = sampler};
-  scheduler_add(sampler->scheduler, &list->task);
-
-  int status = scheduler_start(sampler->scheduler);
+  int status = scheduler_start(
+      MIN_OF(options->interval / 20, USUAL_TIMER_SLACK), &sampler->scheduler);
   if (status != 0)
-    sampler_stop(sampler, 0);
+    free(sampler);
   else
     *result = sampler;
   return status;
+}
+
+static bool add_task(struct sampler *sampler,
+                     const struct device_entry *entry) {
+  struct sampler_task *task = calloc(1, sizeof(*task));
+  if (task == NULL)
+    return false;
+  task->task.step = step_task;
+  task->task.finish = finish_task;
+  task->device.options = &sampler->options;
+  task->inode = entry->device->inode;
+  task->version = entry->version;
+  task->is_listed = true;
+  text_copy(task->name, sizeof(task->name), entry->listed.name);
+
+  if (sampled_device_update(&task->device, entry->device))
+    HASH_ADD_STR(sampler->tasks, name, task);
+  if (task->hh.tbl == NULL) {
+    finish_task(&task->task);
+    free(task);
+    return false;
+  }
+  scheduler_add(sampler->scheduler, &task->task);
+  return true;
+}
+
+static void end_task(struct sampler *sampler, struct sampler_task *task) {
+  HASH_DEL(sampler->tasks, task);
+  task->is_gone = true;
+}
+
+/* With a set missing, the rules could pick the wrong counters. */
+static bool is_scanned(const struct device *device, unsigned sets) {
+  for (size_t i = 1; i < device->node_count; i++)
+    for (unsigned id = 0; id < SET_COUNT; id++)
+      if ((sets & SET_BIT(id)) && !device->nodes[i].sets[id].scanned)
+        return false;
+  return true;
+}
+
+static bool follow_entry(struct sampler *sampler, struct inventory *inventory,
+                         size_t index) {
+  const struct device_entry *entry = inventory_at(inventory, index);
+  if (entry->device == NULL)
+    return !entry->is_unknown;
+  struct sampler_task *task;
+  HASH_FIND_STR(sampler->tasks, entry->listed.name, task);
+  if (task != NULL && task->inode != entry->device->inode) {
+    end_task(sampler, task);
+    task = NULL;
+  }
+  if (task != NULL) {
+    task->is_listed = true;
+    if (atomic_exchange(&task->device.wants_scan, false))
+      inventory_request_scan(inventory, index);
+    if (task->version == entry->version)
+      return true;
+  }
+
+  if (!is_scanned(entry->device, sampler->options.sets))
+    return false;
+  if (task == NULL)
+    return add_task(sampler, entry);
+  if (!sampled_device_update(&task->device, entry->device))
+    return false;
+  task->version = entry->version;
+  return true;
+}
+
+bool sampler_follow(struct sampler *sampler, struct inventory *inventory) {
+  struct inventory_status status = inventory_status(inventory);
+  bool is_complete = status.is_complete;
+  for (size_t i = 0; i < status.count; i++)
+    is_complete &= follow_entry(sampler, inventory, i);
+
+  struct sampler_task *task, *next;
+  HASH_ITER(hh, sampler->tasks, task, next) {
+    if (task->is_listed)
+      task->is_listed = false;
+    else
+      end_task(sampler, task);
+  }
+  return is_complete;
 }
 
 bool sampler_wait_until_ready(struct sampler *sampler, uint64_t deadline) {
@@ -128,9 +146,9 @@ bool sampler_wait_until_ready(struct sampler *sampler, uint64_t deadline) {
 }
 
 bool sampler_stop(struct sampler *sampler, uint64_t deadline) {
-  if (!scheduler_destroy(sampler->scheduler, deadline))
+  HASH_CLEAR(hh, sampler->tasks);
+  if (!scheduler_stop(sampler->scheduler, deadline))
     return false;
-  pthread_mutex_destroy(&sampler->lock);
   free(sampler);
   return true;
 }

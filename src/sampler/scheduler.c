@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/thread.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 
@@ -38,19 +39,6 @@ struct scheduler_worker {
   struct sockets sockets;
   uint64_t now;
 };
-
-struct scheduler *scheduler_create(uint64_t precision) {
-  struct scheduler *scheduler = calloc(1, sizeof(*scheduler));
-  if (scheduler == NULL)
-    return NULL;
-  pthread_mutex_init(&scheduler->lock, NULL);
-  thread_cond_init(&scheduler->has_work);
-  thread_cond_init(&scheduler->has_event);
-  TAILQ_INIT(&scheduler->tasks);
-  scheduler->precision = precision;
-  scheduler->share = PACE_BUDGET;
-  return scheduler;
-}
 
 static void announce_work(struct scheduler *scheduler) {
   scheduler->has_changed = true;
@@ -238,10 +226,23 @@ static void *watch(void *argument) {
   return leave(scheduler);
 }
 
-int scheduler_start(struct scheduler *scheduler) {
+int scheduler_start(uint64_t precision, struct scheduler **result) {
+  struct scheduler *scheduler = calloc(1, sizeof(*scheduler));
+  if (scheduler == NULL)
+    return -ENOMEM;
+  pthread_mutex_init(&scheduler->lock, NULL);
+  thread_cond_init(&scheduler->has_work);
+  thread_cond_init(&scheduler->has_event);
+  TAILQ_INIT(&scheduler->tasks);
+  scheduler->precision = precision;
+  scheduler->share = PACE_BUDGET;
   pthread_mutex_lock(&scheduler->lock);
   int status = start_thread(scheduler, "rdma-burstwatch", watch);
   pthread_mutex_unlock(&scheduler->lock);
+  if (status != 0)
+    scheduler_stop(scheduler, 0);
+  else
+    *result = scheduler;
   return status;
 }
 
@@ -257,7 +258,7 @@ bool scheduler_wait_until_ready(struct scheduler *scheduler,
   return is_ready;
 }
 
-bool scheduler_destroy(struct scheduler *scheduler, uint64_t deadline) {
+bool scheduler_stop(struct scheduler *scheduler, uint64_t deadline) {
   pthread_mutex_lock(&scheduler->lock);
   scheduler->stopping = true;
   pthread_cond_broadcast(&scheduler->has_work);

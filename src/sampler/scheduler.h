@@ -28,11 +28,8 @@ struct scheduler_task {
 
 struct scheduler;
 
-/* `precision` is how late a thread may wake. Returns NULL without memory. */
-struct scheduler *scheduler_create(uint64_t precision);
-
-/* Returns 0 or a negative errno. */
-int scheduler_start(struct scheduler *scheduler);
+/* `precision` is how late a thread may wake. Returns 0 or a negative errno. */
+int scheduler_start(uint64_t precision, struct scheduler **scheduler);
 
 /* The task is due at once. Any thread may call this, and so may a task. */
 void scheduler_add(struct scheduler *scheduler, struct scheduler_task *task);
@@ -42,6 +39,6 @@ bool scheduler_wait_until_ready(struct scheduler *scheduler, uint64_t deadline);
 
 /* Returns false if a task still blocks at the deadline. Nothing is freed then,
  * and that task's step is the last to run. */
-bool scheduler_destroy(struct scheduler *scheduler, uint64_t deadline);
+bool scheduler_stop(struct scheduler *scheduler, uint64_t deadline);
 
 #endif

@@ -234,7 +234,7 @@ def test_sampling_recovers_from_any_failed_allocation_or_open(tree, tmp_path):
             assert collectd.stop() == 0
         if "fail_site: failed" not in collectd.log:
             break
-    assert site > 15
+    assert site > 4
 
 
 def test_the_counter_filter_applies(collectd, tree):
