@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "health/missing.h"
 #include "health/rails.h"
-#include "health/rises.h"
-#include "health/sentry.h"
+#include "health/error_rates.h"
+#include "health/monitor.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -13,35 +13,35 @@
 /* What the collector is told, so that it gives slow devices their time. */
 #define NOMINAL_INTERVAL (10 * SECOND)
 /* A verdict may drain a node, so a device that is merely slow gets its time. */
-#define PATIENCE (5 * SECOND)
+#define STALL_TIMEOUT (5 * SECOND)
 #define STOP_TIME (200 * MILLISECOND)
 
 static void add_finding(const struct finding *finding, void *context) {
-  struct checkup *checkup = context;
-  if (array_reserve(&checkup->findings, &checkup->capacity, checkup->count + 1,
+  struct doctor *doctor = context;
+  if (array_reserve(&doctor->findings, &doctor->capacity, doctor->count + 1,
                     sizeof(*finding)) == 0)
-    checkup->findings[checkup->count++] = *finding;
+    doctor->findings[doctor->count++] = *finding;
   else
-    checkup->lacks_memory = true;
+    doctor->lacks_memory = true;
 }
 
 /* Keeps the last word on each topic of each instance. */
 static void update_finding(const struct finding *finding, void *context) {
-  struct checkup *checkup = context;
-  for (size_t i = checkup->count; i-- > 0;)
-    if (strcmp(checkup->findings[i].instance, finding->instance) == 0 &&
-        strcmp(checkup->findings[i].topic, finding->topic) == 0)
-      checkup->findings[i] = checkup->findings[--checkup->count];
+  struct doctor *doctor = context;
+  for (size_t i = doctor->count; i-- > 0;)
+    if (strcmp(doctor->findings[i].instance, finding->instance) == 0 &&
+        strcmp(doctor->findings[i].topic, finding->topic) == 0)
+      doctor->findings[i] = doctor->findings[--doctor->count];
   if (finding->severity != SEVERITY_OK)
-    add_finding(finding, checkup);
+    add_finding(finding, doctor);
 }
 
-static void look(struct checkup *checkup, struct sentry *sentry) {
+static void look(struct doctor *doctor, struct monitor *monitor) {
   struct batch batch = {0};
-  collector_whole_round(checkup->collector, &batch, PATIENCE);
-  checkup->lacks_memory |=
-      !sentry_round(sentry, checkup->inventory,
-                    &(struct finding_sink){update_finding, checkup});
+  collector_whole_round(doctor->collector, &batch, STALL_TIMEOUT);
+  doctor->lacks_memory |=
+      !monitor_round(monitor, doctor->inventory,
+                    &(struct finding_sink){update_finding, doctor});
   batch_free(&batch);
 }
 
@@ -61,16 +61,16 @@ static bool has_port(const struct inventory *inventory,
   return false;
 }
 
-static void judge_absence(struct checkup *checkup,
+static void judge_absence(struct doctor *doctor,
                           const struct text_list *expected,
                           const struct finding_sink *sink) {
   static const char remedy[] =
       "Check with lspci that the adapter is there, and in dmesg that its "
       "driver has loaded. A container may not be shown the host's devices.";
-  if (expected->count == 0 && !has_port(checkup->inventory, NULL)) {
+  if (expected->count == 0 && !has_port(doctor->inventory, NULL)) {
     struct finding finding = finding_on_host();
     finding_say(&finding, "No RDMA device was found%s.",
-                inventory_status(checkup->inventory).count > 0 ? " to check"
+                inventory_status(doctor->inventory).count > 0 ? " to check"
                                                                : "");
     finding_report(&finding, SEVERITY_CRITICAL, "absent", remedy, sink);
   }
@@ -78,8 +78,8 @@ static void judge_absence(struct checkup *checkup,
     struct patterns one = {0};
     char error[128];
     if (patterns_add(&one, expected->items[i], error, sizeof(error)) != 0) {
-      checkup->lacks_memory = true;
-    } else if (!has_port(checkup->inventory, &one)) {
+      doctor->lacks_memory = true;
+    } else if (!has_port(doctor->inventory, &one)) {
       struct finding finding = finding_on_host();
       finding_say(&finding, "No RDMA port matches '%s'.", expected->items[i]);
       finding_report(&finding, SEVERITY_CRITICAL, "absent", remedy, sink);
@@ -98,72 +98,72 @@ static int compare_findings(const void *first, const void *second) {
   return order != 0 ? order : strcmp(a->text, b->text);
 }
 
-/* A stall is found both by the sentry and as a cause of missing data. */
-static void sort_findings(struct checkup *checkup) {
-  if (checkup->count == 0)
+/* A stall is found both by the monitor and as a cause of missing data. */
+static void sort_findings(struct doctor *doctor) {
+  if (doctor->count == 0)
     return;
-  struct finding *findings = checkup->findings;
-  qsort(findings, checkup->count, sizeof(*findings), compare_findings);
+  struct finding *findings = doctor->findings;
+  qsort(findings, doctor->count, sizeof(*findings), compare_findings);
   size_t kept = 1;
-  for (size_t i = 1; i < checkup->count; i++)
+  for (size_t i = 1; i < doctor->count; i++)
     if (compare_findings(&findings[kept - 1], &findings[i]) != 0)
       findings[kept++] = findings[i];
-  checkup->count = kept;
+  doctor->count = kept;
 }
 
-static int examine(struct checkup *checkup, struct sentry *sentry,
+static int examine(struct doctor *doctor, struct monitor *monitor,
                    struct baseline *baseline, const struct text_list *expected,
                    uint64_t duration) {
-  const struct inventory *inventory = checkup->inventory;
-  look(checkup, sentry);
-  checkup->lacks_memory |= !rises_mark(baseline, inventory);
+  const struct inventory *inventory = doctor->inventory;
+  look(doctor, monitor);
+  doctor->lacks_memory |= !error_rates_mark(baseline, inventory);
   clock_sleep_until(clock_now() + duration);
-  look(checkup, sentry);
-  look(checkup, sentry); /* confirms what the last one suspects */
+  look(doctor, monitor);
+  look(doctor, monitor); /* confirms what the last one suspects */
   if (inventory_status(inventory).list_error != 0)
     return inventory_status(inventory).list_error;
-  checkup->descriptions = descriptions_read(inventory);
-  if (checkup->descriptions == NULL || !inventory_status(inventory).is_complete)
+  doctor->descriptions = descriptions_read(inventory);
+  if (doctor->descriptions == NULL || !inventory_status(inventory).is_complete)
     return -ENOMEM;
 
-  const struct finding_sink sink = {add_finding, checkup};
-  rises_judge(baseline, inventory, &sink);
-  missing_judge(inventory, checkup->descriptions, &sink);
-  judge_absence(checkup, expected, &sink);
-  if (!rails_judge(inventory, checkup->descriptions, &sink) ||
-      checkup->lacks_memory)
+  const struct finding_sink sink = {add_finding, doctor};
+  error_rates_judge(baseline, inventory, &sink);
+  missing_judge(inventory, doctor->descriptions, &sink);
+  judge_absence(doctor, expected, &sink);
+  if (!rails_judge(inventory, doctor->descriptions, &sink) ||
+      doctor->lacks_memory)
     return -ENOMEM;
-  sort_findings(checkup);
+  sort_findings(doctor);
   return 0;
 }
 
-int checkup_run(struct checkup *checkup, const struct device_options *options,
+int doctor_run(struct doctor *doctor, const struct device_options *options,
                 const struct text_list *expected, uint64_t duration) {
-  checkup->collector =
-      collector_create(options, &checkup->selection, NOMINAL_INTERVAL);
-  if (checkup->collector == NULL)
+  doctor->collector =
+      collector_create(options, &doctor->selection, NOMINAL_INTERVAL);
+  if (doctor->collector == NULL)
     return -ENOMEM;
-  checkup->inventory = collector_inventory(checkup->collector);
+  doctor->inventory = collector_inventory(doctor->collector);
 
   struct baseline baseline = {0};
-  struct sentry *sentry = sentry_create(true);
-  int status = sentry != NULL
-                   ? examine(checkup, sentry, &baseline, expected, duration)
+  struct monitor *monitor = monitor_create(true);
+  int status = monitor != NULL
+                   ? examine(doctor, monitor, &baseline, expected, duration)
                    : -ENOMEM;
-  sentry_destroy(sentry);
-  rises_free(&baseline);
+  monitor_destroy(monitor);
+  error_rates_free(&baseline);
   return status;
 }
 
-enum severity checkup_worst(const struct checkup *checkup) {
-  return checkup->count > 0 && checkup->findings[0].severity > SEVERITY_NOTE
-             ? checkup->findings[0].severity
+enum severity doctor_worst(const struct doctor *doctor) {
+  return doctor->count > 0 && doctor->findings[0].severity > SEVERITY_NOTE
+             ? doctor->findings[0].severity
              : SEVERITY_OK;
 }
 
-bool checkup_free(struct checkup *checkup) {
-  free(checkup->findings);
-  return descriptions_free(checkup->descriptions, clock_now() + STOP_TIME) &&
-         (checkup->collector == NULL ||
-          collector_destroy(checkup->collector, clock_now() + STOP_TIME));
+bool doctor_free(struct doctor *doctor) {
+  free(doctor->findings);
+  return descriptions_free(doctor->descriptions, clock_now() + STOP_TIME) &&
+         (doctor->collector == NULL ||
+          collector_destroy(doctor->collector, clock_now() + STOP_TIME));
 }

@@ -8,8 +8,8 @@
 #include "devices/description.h"
 #include "health/finding.h"
 
-/* All zero is a checkup that has not run. */
-struct checkup {
+/* All zero is a doctor that has not run. */
+struct doctor {
   const struct inventory *inventory;
   struct descriptions *descriptions;
   struct finding *findings; /* the worst first; none is an all-clear */
@@ -22,16 +22,16 @@ struct checkup {
 };
 
 /* Watches the devices for `duration`. Each of the patterns in `expected` must
- * match a port. `options` must live until checkup_free has returned true.
+ * match a port. `options` must live until doctor_free has returned true.
  * Returns 0, or a negative errno if the devices cannot be listed or memory ran
  * out. A device that stalls delays it by seconds. */
-int checkup_run(struct checkup *checkup, const struct device_options *options,
+int doctor_run(struct doctor *doctor, const struct device_options *options,
                 const struct text_list *expected, uint64_t duration);
 
 /* SEVERITY_OK if there are only notes. */
-enum severity checkup_worst(const struct checkup *checkup);
+enum severity doctor_worst(const struct doctor *doctor);
 
-/* Returns false if a read still blocks; the checkup must then stay alive. */
-bool checkup_free(struct checkup *checkup);
+/* Returns false if a read still blocks; the doctor must then stay alive. */
+bool doctor_free(struct doctor *doctor);
 
 #endif

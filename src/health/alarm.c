@@ -20,23 +20,23 @@ static uint64_t next_hold(const struct alarm *alarm, unsigned least_hold,
   return MAX_OF(2 * alarm->hold, SHORTEST_SECOND_HOLD);
 }
 
-enum alarm_news alarm_update(struct alarm *alarm, struct verdict verdict,
+enum alarm_event alarm_update(struct alarm *alarm, struct verdict verdict,
                              unsigned least_hold, uint64_t interval) {
   if (verdict.is == VERDICT_UNKNOWN)
-    return ALARM_NO_NEWS;
+    return ALARM_NO_EVENT;
   if (verdict.is == VERDICT_FINE) {
     if (++alarm->calm < alarm->hold || !alarm->is_raised)
-      return ALARM_NO_NEWS;
+      return ALARM_NO_EVENT;
     alarm->is_raised = false;
     alarm->aspects = 0;
     return ALARM_CLEARED;
   }
 
-  bool is_news = !alarm->is_raised || (verdict.aspects & ~alarm->aspects) != 0;
+  bool is_new = !alarm->is_raised || (verdict.aspects & ~alarm->aspects) != 0;
   if (!alarm->is_raised)
     alarm->hold = next_hold(alarm, least_hold, interval);
   alarm->is_raised = true;
   alarm->aspects |= verdict.aspects;
   alarm->calm = 0;
-  return is_news ? ALARM_RAISED : ALARM_NO_NEWS;
+  return is_new ? ALARM_RAISED : ALARM_NO_EVENT;
 }

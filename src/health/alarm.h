@@ -1,4 +1,4 @@
-/* Turns one verdict a round into news: changes only, and no storm.
+/* Turns one verdict a round into events: changes only, and no storm.
  *
  * Trouble is told at once, so the last word is never "fine" while it is not.
  * It is the all-clear that waits, and longer each time the trouble returns. */
@@ -10,10 +10,10 @@
 
 struct verdict {
   enum { VERDICT_UNKNOWN, VERDICT_FINE, VERDICT_BAD } is;
-  uint64_t aspects; /* a bit for each thing that is bad; a new one is news */
+  uint64_t aspects; /* a bit for each thing that is bad; a new one is told */
 };
 
-enum alarm_news { ALARM_NO_NEWS, ALARM_RAISED, ALARM_CLEARED };
+enum alarm_event { ALARM_NO_EVENT, ALARM_RAISED, ALARM_CLEARED };
 
 /* All zero is an alarm that was never raised. */
 struct alarm {
@@ -25,7 +25,7 @@ struct alarm {
 
 /* `least_hold` is the number of fine rounds that a first all-clear takes, and
  * `interval` the time between rounds. */
-enum alarm_news alarm_update(struct alarm *alarm, struct verdict verdict,
+enum alarm_event alarm_update(struct alarm *alarm, struct verdict verdict,
                              unsigned least_hold, uint64_t interval);
 
 #endif

@@ -1,5 +1,5 @@
 /* The rules that judge a port or a device round by round. They look only at
- * readings that are known, and format nothing unless there is news. */
+ * readings that are known, and format nothing unless there is event. */
 #ifndef HEALTH_CHECKS_H
 #define HEALTH_CHECKS_H
 

@@ -1,6 +1,6 @@
 #include "health/missing.h"
 
-#include "health/sentry.h"
+#include "health/monitor.h"
 
 #include <errno.h>
 
@@ -65,7 +65,7 @@ static void judge_device(const struct device_entry *entry,
 
   struct finding finding = finding_on_device(entry->listed.name);
   if (entry->stalled_since != 0 || entry->device != NULL) {
-    sentry_report_stall(entry->listed.name, sink);
+    monitor_report_stall(entry->listed.name, sink);
   } else if (entry->open_status == -ENODEV) {
     finding_say(&finding, "The device is listed, but has no ports.");
     finding_report(

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "collector/collector.h"
-#include "health/sentry.h"
+#include "health/monitor.h"
 #include "plugin/block.h"
 #include "plugin/dispatch.h"
 #include "plugin/notify.h"
@@ -28,7 +28,7 @@ static struct {
   bool is_on[COUNT_OF(blocks)];
   bool disabled, started;
   struct collector *collector;
-  struct sentry *sentry;
+  struct monitor *monitor;
   struct selection_cache cache;
   struct batch batch;
 } plugin = {.settings = {.devices = DEVICE_OPTIONS_DEFAULT, .notify = true}};
@@ -114,8 +114,8 @@ static void create_missing_parts(void) {
     plugin.collector =
         collector_create(&settings->devices, &settings->selection,
                          CDTIME_T_TO_NS(plugin_get_interval()));
-  if (plugin.sentry == NULL)
-    plugin.sentry = sentry_create(false);
+  if (plugin.monitor == NULL)
+    plugin.monitor = monitor_create(false);
 }
 
 static int rdma_init(void) {
@@ -150,8 +150,8 @@ static int rdma_read(void) {
                   (double)(clock_now() - start) / MICROSECOND);
 
   dispatch_batch(batch, start);
-  if (plugin.collector != NULL && plugin.sentry != NULL)
-    sentry_round(plugin.sentry, collector_inventory(plugin.collector), &findings);
+  if (plugin.collector != NULL && plugin.monitor != NULL)
+    monitor_round(plugin.monitor, collector_inventory(plugin.collector), &findings);
   show_inventory_to_blocks();
   return 0;
 }
@@ -166,10 +166,10 @@ static int rdma_shutdown(void) {
     plugin.states[i] = NULL;
   }
 
-  if (plugin.sentry != NULL)
-    sentry_destroy(plugin.sentry);
+  if (plugin.monitor != NULL)
+    monitor_destroy(plugin.monitor);
   plugin.collector = NULL;
-  plugin.sentry = NULL;
+  plugin.monitor = NULL;
   plugin.started = false;
   selection_cache_free(&plugin.cache);
   batch_free(&plugin.batch);

@@ -6,7 +6,7 @@
 #define INTERVAL (10 * SECOND)
 #define ROUNDS_A_DAY 8640
 
-static enum alarm_news tell(struct alarm *alarm, bool is_bad) {
+static enum alarm_event tell(struct alarm *alarm, bool is_bad) {
   struct verdict verdict = {is_bad ? VERDICT_BAD : VERDICT_FINE, 0};
   return alarm_update(alarm, verdict, 1, INTERVAL);
 }
@@ -25,12 +25,12 @@ TEST(no_rhythm_of_flapping_makes_a_storm) {
 TEST(the_last_word_is_never_fine_in_trouble_and_calm_ends_every_alarm) {
   uint64_t seed = 1;
   struct alarm alarm = {0};
-  enum alarm_news last = ALARM_CLEARED;
+  enum alarm_event last = ALARM_CLEARED;
   for (int round = 0, calm = 0; round < 200000; round++) {
     bool is_bad = next_random(&seed) % (round % 2000 < 1000 ? 3 : 300) == 0;
-    enum alarm_news news = tell(&alarm, is_bad);
-    assert_int_not_equal(news, last);
-    last = news != ALARM_NO_NEWS ? news : last;
+    enum alarm_event event = tell(&alarm, is_bad);
+    assert_int_not_equal(event, last);
+    last = event != ALARM_NO_EVENT ? event : last;
     calm = is_bad ? 0 : calm + 1;
     if (is_bad)
       assert_int_equal(last, ALARM_RAISED);

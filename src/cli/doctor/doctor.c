@@ -34,12 +34,12 @@ static const char help[] =
     "  rdmastat doctor -d mlx5_0 mlx5_1 --json\n"
     "  rdmastat doctor --sysfs /host/sys\n";
 
-struct doctor {
+struct doctor_command {
   struct scope scope;
   struct text_list expected, excluded;
   uint64_t interval;
   bool json;
-  struct checkup checkup;
+  struct doctor doctor;
 };
 
 static void select_ports(struct patterns *ports,
@@ -51,7 +51,7 @@ static void select_ports(struct patterns *ports,
   }
 }
 
-static void parse_arguments(struct doctor *doctor, int argc, char **argv) {
+static void parse_arguments(struct doctor_command *doctor, int argc, char **argv) {
   enum { JSON = OPTION_SYSFS + 1 };
   static const struct option options[] = {
       {"devices", required_argument, NULL, 'd'},
@@ -82,14 +82,14 @@ static void parse_arguments(struct doctor *doctor, int argc, char **argv) {
   select_ports(&doctor->scope.options.ports, &doctor->excluded);
 }
 
-static int examine(struct doctor *doctor) {
+static int examine(struct doctor_command *doctor) {
   /* The findings say all that the readers would log. */
   log_set_sink(NULL);
-  int status = checkup_run(&doctor->checkup, &doctor->scope.options,
+  int status = doctor_run(&doctor->doctor, &doctor->scope.options,
                            &doctor->expected, doctor->interval);
   if (status == 0 && !doctor->json)
-    doctor_print_text(&doctor->checkup);
-  else if (status == 0 && !doctor_print_json(&doctor->checkup))
+    doctor_print_text(&doctor->doctor);
+  else if (status == 0 && !doctor_print_json(&doctor->doctor))
     status = -ENOMEM;
   log_set_sink(terminal_log);
 
@@ -98,7 +98,7 @@ static int examine(struct doctor *doctor) {
               doctor->scope.options.sysfs_root, error_text(status));
     return EXIT_CRITICAL;
   }
-  enum severity worst = checkup_worst(&doctor->checkup);
+  enum severity worst = doctor_worst(&doctor->doctor);
   return worst == SEVERITY_CRITICAL  ? EXIT_CRITICAL
          : worst == SEVERITY_WARNING ? EXIT_WARNING
                                      : EXIT_FINE;
@@ -106,10 +106,10 @@ static int examine(struct doctor *doctor) {
 
 static int run(int argc, char **argv) {
   /* Static, since a read that is stuck goes on using it. */
-  static struct doctor doctor = {.scope = SCOPE_ALL, .interval = SECOND};
+  static struct doctor_command doctor = {.scope = SCOPE_ALL, .interval = SECOND};
   parse_arguments(&doctor, argc, argv);
   int status = examine(&doctor);
-  if (checkup_free(&doctor.checkup))
+  if (doctor_free(&doctor.doctor))
     scope_free(&doctor.scope);
   text_list_free(&doctor.expected);
   text_list_free(&doctor.excluded);

@@ -93,21 +93,21 @@ static void add_finding(struct parent findings, const struct finding *finding) {
   add_text(entry, "remedy", finding->remedy);
 }
 
-bool doctor_print_json(const struct checkup *checkup) {
+bool doctor_print_json(const struct doctor *doctor) {
   bool failed;
   struct parent root = {json_object_new_object(), &failed};
   failed = root.json == NULL;
-  add_text(root, "status", severities[checkup_worst(checkup)]);
+  add_text(root, "status", severities[doctor_worst(doctor)]);
 
   struct parent devices = add(root, "devices", json_object_new_array());
-  for (size_t i = 0; i < inventory_status(checkup->inventory).count; i++) {
-    const struct device_entry *entry = inventory_at(checkup->inventory, i);
+  for (size_t i = 0; i < inventory_status(doctor->inventory).count; i++) {
+    const struct device_entry *entry = inventory_at(doctor->inventory, i);
     if (entry->device != NULL || entry->is_unknown)
-      add_device(devices, entry, descriptions_at(checkup->descriptions, i));
+      add_device(devices, entry, descriptions_at(doctor->descriptions, i));
   }
   struct parent findings = add(root, "findings", json_object_new_array());
-  for (size_t i = 0; i < checkup->count; i++)
-    add_finding(findings, &checkup->findings[i]);
+  for (size_t i = 0; i < doctor->count; i++)
+    add_finding(findings, &doctor->findings[i]);
 
   const char *text =
       failed ? NULL : json_object_to_json_string_ext(root.json, JSON_FLAGS);

@@ -4,10 +4,10 @@
 
 #include "collector/doctor.h"
 
-void doctor_print_text(const struct checkup *checkup);
+void doctor_print_text(const struct doctor *doctor);
 
 /* Prints nothing, and returns false, if memory runs out. */
-bool doctor_print_json(const struct checkup *checkup);
+bool doctor_print_json(const struct doctor *doctor);
 
 /* What both forms show of a port's link. Numbers are 0 unless they are known,
  * and the port is active: a port that is down has placeholders. */

@@ -98,13 +98,13 @@ static void print_row(struct table *table, const struct row *row) {
   putchar('\n');
 }
 
-static void each_row(const struct checkup *checkup, struct table *table,
+static void each_row(const struct doctor *doctor, struct table *table,
                      void (*take)(struct table *, const struct row *)) {
   take(table, &heading);
-  for (size_t i = 0; i < inventory_status(checkup->inventory).count; i++) {
-    const struct device_entry *entry = inventory_at(checkup->inventory, i);
+  for (size_t i = 0; i < inventory_status(doctor->inventory).count; i++) {
+    const struct device_entry *entry = inventory_at(doctor->inventory, i);
     const struct description *description =
-        descriptions_at(checkup->descriptions, i);
+        descriptions_at(doctor->descriptions, i);
     size_t end = entry->device ? entry->device->node_count : entry->is_unknown;
     for (size_t node = entry->device != NULL; node < end; node++) {
       struct row row;
@@ -144,11 +144,11 @@ static void print_finding(const struct finding *finding) {
 }
 
 /* Nagios shows the first line, and Slurm takes one for a drain reason. */
-static void print_verdict(const struct checkup *checkup) {
-  enum severity worst = checkup_worst(checkup);
+static void print_verdict(const struct doctor *doctor) {
+  enum severity worst = doctor_worst(doctor);
   size_t problems = 0;
-  for (size_t i = 0; i < checkup->count; i++)
-    problems += checkup->findings[i].severity > SEVERITY_NOTE;
+  for (size_t i = 0; i < doctor->count; i++)
+    problems += doctor->findings[i].severity > SEVERITY_NOTE;
   printf("RDMA ");
   print_severity(worst, 0);
   if (problems == 0)
@@ -157,16 +157,16 @@ static void print_verdict(const struct checkup *checkup) {
     printf(": %zu problem%s found\n", problems, problems == 1 ? "" : "s");
 }
 
-void doctor_print_text(const struct checkup *checkup) {
-  print_verdict(checkup);
+void doctor_print_text(const struct doctor *doctor) {
+  print_verdict(doctor);
   struct table table = {0};
-  each_row(checkup, &table, measure_row);
+  each_row(doctor, &table, measure_row);
   if (table.rows > 1) {
     putchar('\n');
-    each_row(checkup, &table, print_row);
+    each_row(doctor, &table, print_row);
   }
-  if (checkup->count > 0)
+  if (doctor->count > 0)
     putchar('\n');
-  for (size_t i = 0; i < checkup->count; i++)
-    print_finding(&checkup->findings[i]);
+  for (size_t i = 0; i < doctor->count; i++)
+    print_finding(&doctor->findings[i]);
 }

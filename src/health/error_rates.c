@@ -1,4 +1,4 @@
-#include "health/rises.h"
+#include "health/error_rates.h"
 
 #include "base/clock.h"
 #include "base/units.h"
@@ -75,7 +75,7 @@ static int compare_marks(const void *first, const void *second) {
                             : (int)(a->counter - b->counter);
 }
 
-bool rises_mark(struct baseline *baseline, const struct inventory *inventory) {
+bool error_rates_mark(struct baseline *baseline, const struct inventory *inventory) {
   baseline->count = 0;
   for (size_t i = 0; i < inventory_status(inventory).count; i++) {
     const struct plan *plan = inventory_at(inventory, i)->plan;
@@ -115,7 +115,7 @@ static void judge_series(const struct baseline *baseline,
                  now.counter->remedy, sink);
 }
 
-void rises_judge(const struct baseline *baseline,
+void error_rates_judge(const struct baseline *baseline,
                  const struct inventory *inventory,
                  const struct finding_sink *sink) {
   for (size_t i = 0; i < inventory_status(inventory).count; i++) {
@@ -126,7 +126,7 @@ void rises_judge(const struct baseline *baseline,
   }
 }
 
-void rises_free(struct baseline *baseline) {
+void error_rates_free(struct baseline *baseline) {
   free(baseline->marks);
   *baseline = (struct baseline){0};
 }

@@ -1,9 +1,9 @@
-/* The doctor's and the sentry's use of memory, and their lack of it. */
+/* The doctor's and the monitor's use of memory, and their lack of it. */
 #include "failing_host.h"
 
 #include "base/clock.h"
 #include "collector/doctor.h"
-#include "health/sentry.h"
+#include "health/monitor.h"
 
 TEST(any_call_may_fail_and_a_sick_host_never_passes) {
   lay_out("class/infiniband/a/ports/1/state", "1: DOWN");
@@ -15,14 +15,14 @@ TEST(any_call_may_fail_and_a_sick_host_never_passes) {
 
   int failed = 0, completed = 0;
   do {
-    struct checkup *checkup = test_calloc(1, sizeof(*checkup));
+    struct doctor *doctor = test_calloc(1, sizeof(*doctor));
     calls_left = ++failed;
-    if (checkup_run(checkup, &options, &(struct text_list){0}, 0) == 0) {
-      assert_true(checkup_worst(checkup) >= SEVERITY_WARNING);
+    if (doctor_run(doctor, &options, &(struct text_list){0}, 0) == 0) {
+      assert_true(doctor_worst(doctor) >= SEVERITY_WARNING);
       completed++;
     }
-    assert_true(checkup_free(checkup));
-    test_free(checkup);
+    assert_true(doctor_free(doctor));
+    test_free(doctor);
   } while (calls_left <= 0);
   calls_left = 0;
   assert_in_range(completed, 10, failed - 1);
@@ -36,7 +36,7 @@ static void count(const struct finding *finding, void *context) {
 }
 
 /* Two rounds on a host with one device, which has no ports. */
-static void show(struct sentry *sentry, unsigned number) {
+static void show(struct monitor *monitor, unsigned number) {
   static union {
     struct device device;
     char room[sizeof(struct device) + sizeof(struct node)];
@@ -52,25 +52,25 @@ static void show(struct sentry *sentry, unsigned number) {
                                 .rounds.interval = SECOND};
   for (int round = 0; round < 2; round++)
     assert_true(
-        sentry_round(sentry, &inventory, &(struct finding_sink){count, NULL}));
+        monitor_round(monitor, &inventory, &(struct finding_sink){count, NULL}));
 }
 
 TEST(only_so_many_vanished_devices_are_remembered) {
-  const unsigned last = SENTRY_VANISHED_LIMIT + 100;
-  struct sentry *sentry = sentry_create(false);
+  const unsigned last = MONITOR_VANISHED_LIMIT + 100;
+  struct monitor *monitor = monitor_create(false);
   for (unsigned number = 0; number <= last; number++)
-    show(sentry, number);
+    show(monitor, number);
   assert_int_equal(told[SEVERITY_CRITICAL], last);
 
   int before = allocations;
-  show(sentry, last);
+  show(monitor, last);
   assert_int_equal(allocations, before);
 
-  show(sentry, 0);
+  show(monitor, 0);
   assert_int_equal(told[SEVERITY_OK], 0);
-  show(sentry, 200);
+  show(monitor, 200);
   assert_int_equal(told[SEVERITY_OK], 1);
-  sentry_destroy(sentry);
+  monitor_destroy(monitor);
 }
 
 int main(void) {
