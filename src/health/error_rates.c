@@ -14,7 +14,7 @@
 #define PATH "Look for loss on the path, or for a peer that has died."
 #define SLOT "Reseat the card, and look in dmesg for AER reports."
 
-struct error_counter {
+struct old_counter {
   enum sample_type type;
   const char *name;
   double level; /* per second */
@@ -23,7 +23,7 @@ struct error_counter {
 
 /* The first six levels are those that NVIDIA's NVSentinel has by default. Link
  * downs are the flap check's. */
-static const struct error_counter counters[] = {
+static const struct old_counter counters[] = {
     {TYPE_DERIVE, "link_error_recovery", 5.0 / 60, CABLE},
     {TYPE_DERIVE, "symbol_error", 120.0 / 3600, CABLE},
     {TYPE_DERIVE, "port_rcv_errors", 10, CABLE},
@@ -46,7 +46,7 @@ static const struct error_counter counters[] = {
 struct mark {
   uint64_t inode; /* of the device's entry */
   unsigned port;
-  const struct error_counter *counter;
+  const struct old_counter *counter;
   uint64_t value, time;
 };
 

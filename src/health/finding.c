@@ -48,12 +48,15 @@ void finding_report(struct finding *finding, enum severity severity,
 }
 
 void finding_sentence(const struct finding *finding, char *out, size_t size) {
-  char port[16] = "", netdev[IF_NAMESIZE + 3] = "";
+  char port[16] = "", cable[PEER_NAME_SIZE + 32] = "";
   if (finding->is_port)
     text_format(port, sizeof(port), " port %u", finding->port);
-  if (*finding->netdev != '\0')
-    text_format(netdev, sizeof(netdev), " (%s)", finding->netdev);
-  text_format(out, size, "%s%s%s%s%s%s%s", finding->device, port, netdev,
+  if (*finding->peer != '\0')
+    text_format(cable, sizeof(cable), ", cabled to %s port %u", finding->peer,
+                finding->peer_port);
+  else if (*finding->netdev != '\0')
+    text_format(cable, sizeof(cable), " (%s)", finding->netdev);
+  text_format(out, size, "%s%s%s%s%s%s%s", finding->device, port, cable,
               *finding->device != '\0' ? ": " : "", finding->text,
               *finding->remedy != '\0' ? " " : "", finding->remedy);
   name_make_printable(out); /* the cut may have split a character */

@@ -13,6 +13,7 @@ enum severity {
 };
 
 #define FINDING_TEXT_SIZE 256
+#define PEER_NAME_SIZE 65
 
 /* All its texts are printable. */
 struct finding {
@@ -23,11 +24,13 @@ struct finding {
   bool is_port;
   unsigned port;
   char netdev[IF_NAMESIZE];     /* may be empty */
+  char peer[PEER_NAME_SIZE];    /* at the cable's far end; may be empty */
+  unsigned peer_port;           /* with `peer` */
   char text[FINDING_TEXT_SIZE]; /* whole sentences, without the subject */
-  uint64_t time;  /* when it happened, or 0 for now */
-  uint64_t duration; /* of an event that ended then; otherwise 0 */
-  bool is_quiet; /* worth a mark in a recording, but no notification */
   const char *remedy;           /* likewise; empty in an all-clear */
+  uint64_t time;                /* when it happened, or 0 for now */
+  uint64_t duration;            /* of an event that ended then; otherwise 0 */
+  bool is_quiet; /* worth a mark in a recording, but no notification */
 };
 
 struct finding_sink {

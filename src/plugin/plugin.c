@@ -124,6 +124,9 @@ static int rdma_init(void) {
   plugin.started = true;
   create_missing_parts();
   for (size_t i = 0; i < COUNT_OF(blocks); i++)
+    if (plugin.is_on[i] && blocks[i]->select != NULL)
+      blocks[i]->select(plugin.states[i], &plugin.settings.selection);
+  for (size_t i = 0; i < COUNT_OF(blocks); i++)
     if (plugin.is_on[i])
       blocks[i]->start(plugin.states[i], &plugin.settings.devices,
                        CDTIME_T_TO_NS(plugin_get_interval()));
