@@ -5,11 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
 struct selection_answer {
-  struct selection_answer *next;
-  enum sample_type type;
+  UT_hash_handle hh;
   bool accepted;
-  char name[NAME_SIZE];
+  char key[1 + NAME_SIZE]; /* the type, then the name */
 };
 
 bool selection_accepts(const struct selection *selection, enum sample_type type,
@@ -26,20 +28,24 @@ bool selection_accepts(const struct selection *selection, enum sample_type type,
 static bool accepts(const struct selection *selection,
                     struct selection_cache *cache,
                     const struct sample *sample) {
-  struct selection_answer **bucket =
-      &cache->buckets[name_hash(sample->name) % COUNT_OF(cache->buckets)];
-  for (const struct selection_answer *known = *bucket; known != NULL;
-       known = known->next)
-    if (known->type == sample->type && strcmp(known->name, sample->name) == 0)
-      return known->accepted;
+  if (strcmp(sample->instance, "plugin") == 0)
+    return true;
+  char key[1 + NAME_SIZE] = {(char)sample->type};
+  size_t length = (size_t)(stpcpy(key + 1, sample->name) - key);
+  struct selection_answer *answer;
+  HASH_FIND(hh, cache->answers, key, length, answer);
+  if (answer != NULL)
+    return answer->accepted;
 
   bool accepted = selection_accepts(selection, sample->type, sample->name);
-  struct selection_answer *answer = malloc(sizeof(*answer));
-  if (answer != NULL) {
-    *answer = (struct selection_answer){*bucket, sample->type, accepted, ""};
-    text_copy(answer->name, sizeof(answer->name), sample->name);
-    *bucket = answer;
-  }
+  answer = malloc(sizeof(*answer));
+  if (answer == NULL)
+    return accepted;
+  answer->accepted = accepted;
+  memcpy(answer->key, key, sizeof(key));
+  HASH_ADD(hh, cache->answers, key, length, answer);
+  if (answer->hh.tbl == NULL)
+    free(answer);
   return accepted;
 }
 
@@ -55,10 +61,10 @@ void selection_filter(const struct selection *selection,
 }
 
 void selection_cache_free(struct selection_cache *cache) {
-  for (size_t i = 0; i < COUNT_OF(cache->buckets); i++)
-    while (cache->buckets[i] != NULL) {
-      struct selection_answer *answer = cache->buckets[i];
-      cache->buckets[i] = answer->next;
-      free(answer);
-    }
+  struct selection_answer *answer = cache->answers;
+  HASH_CLEAR(hh, cache->answers);
+  for (struct selection_answer *next; answer != NULL; answer = next) {
+    next = answer->hh.next;
+    free(answer);
+  }
 }

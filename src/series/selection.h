@@ -7,9 +7,9 @@
 
 /* All zero selects every default group. */
 struct selection {
-  unsigned groups; /* a bit for each of group_names; 0 is the default */
+  unsigned groups;      /* a bit for each of group_names; 0 is the default */
   unsigned more_groups; /* in addition to those */
-  unsigned more_sets; /* SET_BITs to scan, although no group needs them */
+  unsigned more_sets;   /* SET_BITs to scan, although no group needs them */
   struct patterns counters; /* on <type>-<name>; empty selects all */
   bool ignore_selected;
   bool infiniband_compat;
@@ -24,10 +24,11 @@ struct selection_answer;
 /* Remembers those answers, for series that are not planned ahead. All zero is
  * an empty memory. */
 struct selection_cache {
-  struct selection_answer *buckets[64];
+  struct selection_answer *answers;
 };
 
-/* Removes the samples that the selection does not accept. */
+/* Removes the samples that the selection does not accept. Those of the instance
+ * "plugin" always stay. */
 void selection_filter(const struct selection *selection,
                       struct selection_cache *cache, struct batch *batch);
 
