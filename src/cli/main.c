@@ -1,14 +1,17 @@
 /* rdmastat: picks the command. */
+#include "base/suggestion.h"
 #include "cli/common/command.h"
 #include "cli/common/terminal.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 static const struct command *const commands[] = {
-    &command_top, &command_show, &command_doctor, &command_record,
-    &command_cm,  &command_nixl, &command_fd, &command_ps, &command_verbs, &command_fabric,
+    &command_top,   &command_show,   &command_doctor, &command_record,
+    &command_cm,    &command_nixl,   &command_fd,     &command_ps,
+    &command_verbs, &command_fabric,
 };
 
 static int print_help(void) {
@@ -26,13 +29,24 @@ static int print_help(void) {
        "  rdmastat nixl /dev/shm/nixl --summary\n\n"
        "'rdmastat COMMAND --help' lists a command's options; --version prints "
        "the release.");
-  return 0;
+  return command_finish(EXIT_SUCCESS);
+}
+
+static int print_text(const char *text) {
+  fputs(text, stdout);
+  return command_finish(EXIT_SUCCESS);
 }
 
 static const struct command *find_command(const char *name) {
-  for (size_t i = 0; i < COUNT_OF(commands); i++)
+  struct suggestion suggestion = {0};
+  for (size_t i = 0; i < COUNT_OF(commands); i++) {
     if (strcmp(commands[i]->name, name) == 0)
       return commands[i];
+    suggestion_consider(&suggestion, name, commands[i]->name);
+  }
+  if (suggestion.is_close)
+    command_usage_error("unknown command '%s'; did you mean %s?", name,
+                        suggestion.name);
   command_usage_error("unknown command '%s'", name);
 }
 
@@ -43,12 +57,12 @@ int main(int argc, char **argv) {
 
   const char *first = argc > 1 ? argv[1] : "-";
   if (strcmp(first, "help") == 0 && argc > 2)
-    return fputs(find_command(argv[2])->help, stdout) < 0;
+    return print_text(find_command(argv[2])->help);
   if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 ||
       strcmp(first, "help") == 0)
     return print_help();
   if (strcmp(first, "--version") == 0)
-    return puts("rdmastat " RDMA_RELEASE) < 0;
+    return print_text("rdmastat " RDMA_RELEASE "\n");
 
   if (first[0] != '-')
     return command_run(find_command(first), argc - 1, argv + 1);
