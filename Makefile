@@ -1,6 +1,6 @@
 # Builds the plugin and rdmastat. Tests, packages and modules have their rules in mk/.
 
-RELEASE := 0.1.0
+RELEASE := 0.2.0
 BUILD ?= build
 prefix ?= /usr
 # collectd loads plugins from one folder, whatever our prefix is.

@@ -11,7 +11,7 @@
 %global __provides_exclude_from ^%{_libdir}/collectd/.*$
 
 Name:           collectd-rdma
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Collectd plugin that monitors RDMA fabrics
 
@@ -28,6 +28,7 @@ BuildRequires:  lowdown
 BuildRequires:  make
 BuildRequires:  pkgconfig(babeltrace2)
 BuildRequires:  pkgconfig(json-c)
+BuildRequires:  pkgconfig(libibumad)
 BuildRequires:  pkgconfig(libibverbs)
 BuildRequires:  pkgconfig(libmnl)
 BuildRequires:  pkgconfig(ncursesw)
@@ -100,5 +101,9 @@ fi
 %{_libdir}/collectd/rdma/
 
 %changelog
+* Fri Dec 25 2026 The collectd-rdma authors <maintainers@collectd-rdma.example> - 0.2.0-1
+- Add health, identity, peer and optics series, expectations and switch ports
+- Add the commands ps, verbs and fabric
+
 * Fri Dec 25 2026 The collectd-rdma authors <maintainers@collectd-rdma.example> - 0.1.0-1
 - Initial package
