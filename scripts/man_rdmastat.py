@@ -8,6 +8,22 @@ from pathlib import Path
 # An option or a command, and then what it does. Deeper lines continue the description.
 ENTRY = re.compile(r" {2,6}(\S+(?: \S+)*)(?: {2,}(.*))?")
 
+EXIT_STATUSES = {
+    "0": "Success, or the user ended the command with Ctrl-C. For doctor: all is fine.",
+    "1": "A failure, which standard error names: a device is missing or was left out, an input "
+         "cannot be read, or the output cannot be written. For doctor: a warning.",
+    "2": "A mistake in the arguments. For doctor also: something is critical, or the check could "
+         "not be made.",
+}
+PORTS = """The options -d and -x take the same names as Port in collectd-rdma(5):
+  mlx5_0          every port of a device
+  mlx5_0:1        one port; also mlx5_0-1
+  'mlx5_*'        a glob, with *, ?, [0-3] or {0,10}
+  '/^mlx5_.:1$/'  an extended regular expression on device:port
+  a,b             a list; separate arguments do as well
+  ^a,b            all but these, as in NCCL and UCX
+"""
+
 
 def escape(text: str) -> str:
     return "\\&" + text.replace("\\", "\\e").replace("-", "\\-").replace("'", "\\(aq")
@@ -52,6 +68,11 @@ def page(program: Path, date: str) -> Iterator[str]:
     for line in overview.split("Commands:\n")[1].split("\n\n")[0].splitlines():
         usage, text = ask("help", line.split()[0]).removeprefix("Usage: ").split("\n\n", 1)
         yield from (f'.SS "{escape(" ".join(usage.split()))}"', *render(text))
+    yield from (".SH CHOOSING PORTS", *render(PORTS), ".SH EXIT STATUS")
+    for status, meaning in EXIT_STATUSES.items():
+        yield from (".TP", f".B {status}", escape(meaning))
+    yield from (".PP", "A command whose statuses differ says so above.")
+    yield from (".SH ENVIRONMENT", ".TP", ".B NO_COLOR", "If set, there is no colour.")
     yield from (".SH SEE ALSO", ".BR collectd\\-rdma (5),", ".BR rdma (8)")
 
 

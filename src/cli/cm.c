@@ -30,7 +30,7 @@ static const char help[] =
     "  rdmastat cm --retries -c 1\n";
 
 /* In the order of a message's lines. */
-static const struct direction {
+static const struct cm_direction {
   const char *folder, *label;
   bool is_usual;
 } directions[] = {
@@ -40,9 +40,9 @@ static const struct direction {
     {"cm_tx_retries/", "tx_retries", false},
 };
 
-struct line {
+struct cm_line {
   const struct reading *reading;
-  const struct direction *direction;
+  const struct cm_direction *direction;
   const char *message;
 };
 
@@ -53,7 +53,7 @@ struct cm {
   uint64_t count; /* of rounds; 0 for no end */
   bool retries, diffs, list;
 
-  struct line *lines; /* of one port */
+  struct cm_line *lines; /* of one port */
   size_t capacity;
 };
 
@@ -93,7 +93,7 @@ static void parse_arguments(struct cm *cm, int argc, char **argv) {
 }
 
 static bool is_selected(const struct cm *cm, const struct readings *readings,
-                        const struct line *line) {
+                        const struct cm_line *line) {
   if (!(line->direction->is_usual || cm->retries) ||
       (cm->messages.count > 0 && !text_list_has(&cm->messages, line->message)))
     return false;
@@ -107,7 +107,7 @@ static bool is_selected(const struct cm *cm, const struct readings *readings,
 }
 
 static int compare_lines(const void *left, const void *right) {
-  const struct line *a = left, *b = right;
+  const struct cm_line *a = left, *b = right;
   int order = strcmp(a->message, b->message);
   return order != 0 ? order : (int)(a->direction - b->direction);
 }
@@ -126,8 +126,8 @@ static size_t select_lines(struct cm *cm, const struct node *port) {
       const struct reading *reading = &readings->items[i];
       if (!text_starts_with(reading->source, directions[d].folder))
         continue;
-      struct line line = {reading, &directions[d],
-                          reading->source + strlen(directions[d].folder)};
+      struct cm_line line = {reading, &directions[d],
+                             reading->source + strlen(directions[d].folder)};
       if (is_selected(cm, readings, &line))
         cm->lines[count++] = line;
     }
@@ -170,7 +170,8 @@ static void print_difference(struct watch *watch, const struct node *port,
 
 static void print_counters(struct cm *cm, const struct device *device,
                            const struct node *port, size_t lines) {
-  for (const struct line *line = cm->lines; line < cm->lines + lines; line++) {
+  for (const struct cm_line *line = cm->lines; line < cm->lines + lines;
+       line++) {
     if (!line->reading->known)
       continue;
     char name[3 * NAME_SIZE];
@@ -254,11 +255,12 @@ static int run(int argc, char **argv) {
     for_each_port(&cm, print_messages);
   else if (ready)
     print_rounds(&cm);
+  int status = ready ? watch_exit_status(&cm.watch) : EXIT_FAILURE;
   watch_end(&cm.watch);
   patterns_free(&cm.expressions);
   text_list_free(&cm.messages);
   free(cm.lines);
-  return ready ? EXIT_SUCCESS : EXIT_FAILURE;
+  return status;
 }
 
 const struct command command_cm = {"cm", "count connection manager messages",

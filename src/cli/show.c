@@ -1,56 +1,100 @@
 /* rdmastat show: the plugin's series, as text or JSON. */
+#include "base/json.h"
+#include "base/units.h"
 #include "cli/common/command.h"
 #include "cli/common/terminal.h"
 #include "cli/common/watch.h"
+#include "series/groups.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define IDENTIFIER_SIZE (INSTANCE_SIZE + 2 * NAME_SIZE)
+#define RATE_DIGITS 6
 
 static const char help[] =
     "Usage: rdmastat show [OPTION...]\n\n"
-    "Prints the series that the collectd plugin reports by default, under\n"
-    "the same names.\n\n"
+    "Prints the series that the collectd plugin reports, under the same "
+    "names.\nExits with 1 if a device had to be left out.\n\n"
     "Options:\n" SCOPE_HELP
+    "  -g, --groups GROUP...   these groups instead of the default ones\n"
     "  -e, --expression REGEX  only series whose identifier, or the part\n"
     "                          after its slash, matches; may be repeated\n"
     "  -i, --interval TIME     repeat: 1ms to 24h, in s if it has no unit\n"
     "  -c, --count N           stop after N rounds (1s apart without -i)\n"
     "  -D, --diffs             add each counter's rise since the last round;\n"
     "                          without -i or -c, over one second\n"
+    "  -r, --rates             likewise, add each counter's rise per second\n"
     "      --json              print each round as a JSON object on one line\n"
     "  -h, --help              print this text\n\n"
+    "Groups:\n"
+    "  default  link traffic counters hw cm events ethernet pcie resources\n"
+    "  all      those, and health identity peer optics\n\n"
     "Examples:\n"
     "  rdmastat show\n"
     "  rdmastat show -d mlx5_0 mlx5_1 -e total_events -i 2s -D\n"
-    "  rdmastat show -e if_octets --json\n";
+    "  rdmastat show -g identity peer optics\n"
+    "  rdmastat show -e if_octets --rates --json\n";
 
 struct show {
   struct watch watch;
   struct patterns expressions;
   uint64_t count; /* of rounds to print; 0 for no end */
-  bool repeats, diffs, json;
+  bool repeats, diffs, rates, json;
 };
+
+static unsigned bits_of_group(const char *name) {
+  struct suggestion suggestion = {0};
+  unsigned usual = 0;
+  for (unsigned id = 0; id < GROUP_COUNT; id++) {
+    if (strcasecmp(name, group_names[id]) == 0)
+      return GROUP_BIT(id);
+    if (groups_has(&(struct selection){0}, id))
+      usual |= GROUP_BIT(id);
+    suggestion_consider(&suggestion, name, group_names[id]);
+  }
+  if (strcasecmp(name, "default") == 0)
+    return usual;
+  if (strcasecmp(name, "all") == 0)
+    return GROUP_BIT(GROUP_COUNT) - 1;
+  if (suggestion.is_close)
+    command_usage_error("no group '%s'; did you mean %s?", name,
+                        suggestion.name);
+  command_usage_error("no group '%s'", name);
+}
+
+static void take_groups(struct selection *selection, int argc, char **argv) {
+  static struct text_list names; /* so that a usage error leaks nothing */
+  scope_take_words(&names, argc, argv);
+  for (size_t i = 0; i < names.count; i++)
+    selection->groups |= bits_of_group(names.items[i]);
+  text_list_free(&names);
+}
 
 static void parse_arguments(struct show *show, int argc, char **argv) {
   enum { JSON = OPTION_SYSFS + 1 };
   static const struct option options[] = {
       SCOPE_OPTIONS,
+      {"groups", required_argument, NULL, 'g'},
       {"expression", required_argument, NULL, 'e'},
       {"interval", required_argument, NULL, 'i'},
       {"count", required_argument, NULL, 'c'},
       {"diffs", no_argument, NULL, 'D'},
+      {"rates", no_argument, NULL, 'r'},
       {"json", no_argument, NULL, JSON},
       {0},
   };
-  for (int option; (option = command_next_option(
-                        argc, argv, SCOPE_LETTERS "e:i:c:D", options)) != -1;) {
+  for (int option;
+       (option = command_next_option(argc, argv, SCOPE_LETTERS "g:e:i:c:Dr",
+                                     options)) != -1;) {
     scope_take_option(&show->watch.scope, option, argc, argv);
     show->repeats |= option == 'i' || option == 'c';
     show->diffs |= option == 'D';
     show->json |= option == JSON;
+    show->rates |= option == 'r';
+    if (option == 'g')
+      take_groups(&show->watch.selection, argc, argv);
     if (option == 'e')
       scope_take_expression(&show->expressions);
     if (option == 'c')
@@ -76,21 +120,29 @@ static bool identify(const struct show *show, const struct sample *sample,
          patterns_match(&show->expressions, strchr(identifier, '/') + 1);
 }
 
-static void print_counts(const struct sample *sample, const uint64_t counts[2],
-                         bool json) {
+static void print_counts(const struct sample *sample,
+                         const uint64_t counts[2]) {
   if (sample_types[sample->type].values == 1)
     printf("%" PRIu64, counts[0]);
-  else if (json)
-    printf("{\"rx\": %" PRIu64 ", \"tx\": %" PRIu64 "}", counts[0], counts[1]);
   else
     printf("rx=%" PRIu64 " tx=%" PRIu64, counts[0], counts[1]);
 }
 
-static void print_value(const struct sample *sample, bool json) {
+static void print_value(const struct sample *sample) {
   if (sample_types[sample->type].is_gauge)
     printf("%.15g", sample->gauge);
   else
-    print_counts(sample, sample->counts, json);
+    print_counts(sample, sample->counts);
+}
+
+static void print_rates(const struct sample *sample, const double rates[2]) {
+  const char *unit = sample->type == TYPE_IF_OCTETS ? "B/s" : "/s";
+  char first[UNITS_SIZE], second[UNITS_SIZE];
+  units_si(first, rates[0], unit);
+  if (sample_types[sample->type].values == 1)
+    printf("  (%s)", first);
+  else
+    printf("  (rx=%s tx=%s)", first, units_si(second, rates[1], unit));
 }
 
 static void print_heading(bool colour) {
@@ -121,46 +173,97 @@ static size_t print_text(struct show *show) {
       continue;
     printed++;
     printf("%-*s  ", (int)width, identifier);
-    print_value(sample, false);
+    print_value(sample);
     uint64_t rise[2];
     if (show->diffs && watch_difference(&show->watch, sample, rise)) {
       bool stands_out = colour && (rise[0] > 0 || rise[1] > 0);
       printf("  %s[", stands_out ? COLOUR_YELLOW : "");
-      print_counts(sample, rise, false);
+      print_counts(sample, rise);
       printf("]%s", stands_out ? COLOUR_OFF : "");
     }
+    double rates[2];
+    if (show->rates && watch_rate(&show->watch, sample, rates))
+      print_rates(sample, rates);
     putchar('\n');
   }
   return printed;
 }
 
-/* An identifier holds no character that JSON would escape. */
-static size_t print_json_members(struct show *show, bool diffs) {
-  size_t printed = 0;
+static void put_counts(struct json *json, const char *key,
+                       const struct sample *sample, const uint64_t counts[2]) {
+  if (sample_types[sample->type].values == 1) {
+    json_unsigned(json, key, counts[0]);
+    return;
+  }
+  json_begin_object(json, key);
+  json_unsigned(json, "rx", counts[0]);
+  json_unsigned(json, "tx", counts[1]);
+  json_end_object(json);
+}
+
+/* Each of these adds what one object of a round holds about the sample. */
+typedef void member_writer(struct json *json, const char *key,
+                           struct watch *watch, const struct sample *sample);
+
+static void put_value(struct json *json, const char *key, struct watch *watch,
+                      const struct sample *sample) {
+  (void)watch;
+  if (sample_types[sample->type].is_gauge)
+    json_number(json, key, sample->gauge, 15);
+  else
+    put_counts(json, key, sample, sample->counts);
+}
+
+static void put_difference(struct json *json, const char *key,
+                           struct watch *watch, const struct sample *sample) {
+  uint64_t rise[2];
+  if (watch_difference(watch, sample, rise))
+    put_counts(json, key, sample, rise);
+}
+
+static void put_rate(struct json *json, const char *key, struct watch *watch,
+                     const struct sample *sample) {
+  double rates[2];
+  if (!watch_rate(watch, sample, rates))
+    return;
+  if (sample_types[sample->type].values == 1) {
+    json_number(json, key, rates[0], RATE_DIGITS);
+    return;
+  }
+  json_begin_object(json, key);
+  json_number(json, "rx", rates[0], RATE_DIGITS);
+  json_number(json, "tx", rates[1], RATE_DIGITS);
+  json_end_object(json);
+}
+
+/* Returns how many series are selected. */
+static size_t put_object(struct json *json, const char *key, struct show *show,
+                         member_writer *put) {
+  size_t selected = 0;
+  json_begin_object(json, key);
   for (size_t i = 0; i < show->watch.now.count; i++) {
     const struct sample *sample = &show->watch.now.samples[i];
     char identifier[IDENTIFIER_SIZE];
-    uint64_t rise[2];
-    if (!identify(show, sample, identifier) ||
-        (diffs && !watch_difference(&show->watch, sample, rise)))
-      continue;
-    printf("%s\"%s\": ", printed++ > 0 ? ", " : "", identifier);
-    if (diffs)
-      print_counts(sample, rise, true);
-    else
-      print_value(sample, true);
+    if (identify(show, sample, identifier)) {
+      put(json, identifier, &show->watch, sample);
+      selected++;
+    }
   }
-  return printed;
+  json_end_object(json);
+  return selected;
 }
 
 static size_t print_json(struct show *show) {
-  printf("{\"time\": %.3f, \"values\": {", (double)clock_wall() / SECOND);
-  size_t printed = print_json_members(show, false);
-  if (show->diffs) {
-    fputs("}, \"differences\": {", stdout);
-    print_json_members(show, true);
-  }
-  puts("}}");
+  struct json json = json_to_stream(stdout, JSON_SPACED);
+  json_begin_object(&json, NULL);
+  json_decimal(&json, "time", clock_wall() / MILLISECOND, 3);
+  size_t printed = put_object(&json, "values", show, put_value);
+  if (show->diffs)
+    put_object(&json, "differences", show, put_difference);
+  if (show->rates)
+    put_object(&json, "rates", show, put_rate);
+  json_end_object(&json);
+  json_end_line(&json);
   return printed;
 }
 
@@ -172,13 +275,16 @@ static int show_rounds(struct show *show) {
       return EXIT_FAILURE;
   }
   terminal_catch_interrupts();
-  if (show->diffs && !show->repeats)
+  if ((show->diffs || show->rates) && !show->repeats)
     watch_read(watch);
   for (uint64_t done = 0;
        (show->count == 0 || done < show->count) && watch_next(watch); done++)
     if ((show->json ? print_json(show) : print_text(show)) == 0 && done == 0)
-      log_notice("no series matches the expression.");
-  return EXIT_SUCCESS;
+      log_notice("no series matches the expression%s.",
+                 watch->selection.groups == 0
+                     ? "; '-g all' adds the groups that are off by default"
+                     : "");
+  return watch_exit_status(watch);
 }
 
 static int run(int argc, char **argv) {

@@ -9,23 +9,26 @@
 #define WATCH_SHORTEST_INTERVAL MILLISECOND
 #define WATCH_LONGEST_INTERVAL (86400 * SECOND)
 
-/* Set the first three fields, and zero the rest. */
+/* Set the fields above the gap, and zero the rest. */
 struct watch {
   struct scope scope;
   struct selection selection;
   uint64_t interval;
+  bool skips_late; /* a round goes on without the values that are slow */
 
   struct collector *collector;
   uint64_t rounds; /* so far */
   uint64_t due;
   struct batch now, before;
-  size_t hint; /* where the next sample probably is in `before` */
+  size_t hint;     /* where the next sample probably is in `before` */
+  bool is_partial; /* some round has lacked a device, and that has been said */
 };
 
 /* Finishes the scope and finds the devices. Returns false after saying why. */
 bool watch_start(struct watch *watch);
 
-/* Reads a round into `now`. */
+/* Reads a round into `now`. Unless it skips late values, it waits as long as
+ * reads keep returning, and says if a device had to be left out. */
 void watch_read(struct watch *watch);
 
 /* Flushes standard output, sleeps until a round is due, and reads it. Returns
@@ -39,6 +42,13 @@ bool watch_has_ports(const struct watch *watch);
  * round before lacked the counter or it has been reset since. */
 bool watch_difference(struct watch *watch, const struct sample *sample,
                       uint64_t differences[2]);
+
+/* The same per second, between the times at which the two values were read. */
+bool watch_rate(struct watch *watch, const struct sample *sample,
+                double rates[2]);
+
+/* EXIT_FAILURE if a device was left out, unless Ctrl-C ended the rounds. */
+int watch_exit_status(const struct watch *watch);
 
 /* Frees everything, started or not. The watch must have static storage, since a
  * read that is stuck goes on using it. */
