@@ -1,12 +1,11 @@
 #include "processes/process_series.h"
 
+#include "base/instance_table.h"
 #include "base/util.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct process_instance {
-  char key[JOB_ID_SIZE]; /* the safe name, or the job */
   char instance[NAME_SIZE];
   struct object_counts usage;
 };
@@ -16,17 +15,19 @@ struct process_series {
   unsigned known;
   char names[OBJECT_KINDS][16];
   struct object_counts other, kernel;
-  size_t count, limit;
-  struct process_instance entries[];
+  struct instance_table *table; /* by the safe name, or the job */
 };
 
 struct process_series *process_series_create(bool by_job, unsigned limit) {
-  struct process_series *series =
-      calloc(1, sizeof(*series) + limit * sizeof(struct process_instance));
+  struct process_series *series = calloc(1, sizeof(*series));
   if (series == NULL)
     return NULL;
   series->by_job = by_job;
-  series->limit = limit;
+  series->table = instance_table_create(limit, sizeof(struct process_instance));
+  if (series->table == NULL) {
+    free(series);
+    return NULL;
+  }
   for (unsigned kind = 0; kind < OBJECT_KINDS; kind++)
     text_format(series->names[kind], sizeof(series->names[kind]), "res_%s",
                 restrack_name((enum object_kind)kind));
@@ -55,25 +56,21 @@ static struct process_instance *instance_of(struct process_series *series,
   if (is_empty(&owner->usage) || (series->by_job && *owner->job == '\0'))
     return NULL;
   name_clean(key, sizeof(key), series->by_job ? owner->job : owner->name);
-  for (size_t i = 0; i < series->count; i++)
-    if (strcmp(series->entries[i].key, key) == 0)
-      return &series->entries[i];
-  if (!may_take || series->count == series->limit)
-    return NULL;
-
-  struct process_instance *entry = &series->entries[series->count++];
-  *entry = (struct process_instance){0};
-  text_copy(entry->key, sizeof(entry->key), key);
-  text_format(entry->instance, sizeof(entry->instance), "%s-%s",
-              series->by_job ? "job" : "process", key);
+  struct process_instance *entry =
+      may_take ? instance_table_obtain(series->table, key)
+               : instance_table_find(series->table, key);
+  if (entry != NULL && *entry->instance == '\0')
+    text_format(entry->instance, sizeof(entry->instance), "%s-%s",
+                series->by_job ? "job" : "process", key);
   return entry;
 }
 
 static void add_owners(struct process_series *series,
                        const struct scan_result *result, bool may_take) {
   series->other = result->unowned;
-  for (size_t i = 0; i < series->count; i++)
-    series->entries[i].usage = (struct object_counts){0};
+  for (struct process_instance *entry = NULL;
+       (entry = instance_table_next(series->table, entry)) != NULL;)
+    entry->usage = (struct object_counts){0};
   for (size_t i = 0; i < result->owners.count; i++) {
     const struct owner *owner = &result->owners.items[i];
     struct process_instance *entry = instance_of(series, owner, may_take);
@@ -90,9 +87,14 @@ void process_series_update(struct process_series *series,
 
   /* Those who left make room before any newcomer looks for it. */
   add_owners(series, result, false);
-  for (size_t i = series->count; i-- > 0;)
-    if (is_empty(&series->entries[i].usage))
-      series->entries[i] = series->entries[--series->count];
+  for (struct process_instance *
+           entry = instance_table_next(series->table, NULL),
+          *next;
+       entry != NULL; entry = next) {
+    next = instance_table_next(series->table, entry);
+    if (is_empty(&entry->usage))
+      instance_table_remove(series->table, entry);
+  }
   add_owners(series, result, true);
 }
 
@@ -111,11 +113,16 @@ static void emit(const struct process_series *series, const char *instance,
 
 void process_series_emit(const struct process_series *series,
                          struct batch *batch) {
-  for (size_t i = 0; i < series->count; i++)
-    emit(series, series->entries[i].instance, &series->entries[i].usage, batch);
+  for (struct process_instance *entry = NULL;
+       (entry = instance_table_next(series->table, entry)) != NULL;)
+    emit(series, entry->instance, &entry->usage, batch);
   emit(series, series->by_job ? "job_other" : "process_other", &series->other,
        batch);
   emit(series, "process_kernel", &series->kernel, batch);
 }
 
-void process_series_destroy(struct process_series *series) { free(series); }
+void process_series_destroy(struct process_series *series) {
+  if (series != NULL)
+    instance_table_destroy(series->table);
+  free(series);
+}
