@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define LONGEST_JOB_NUMBER 20
+#define SLUID_DIGITS 13
 #define UID_DIGITS 32
 
 /* One folder of a path. The text goes on after it. */
@@ -23,20 +24,30 @@ static void copy_id(char id[JOB_ID_SIZE], const char *text, size_t length) {
   id[length] = '\0';
 }
 
+/* The id in a folder named job_<number>, or s<13 digits of Crockford's base 32>
+ * as from Slurm 26.05. Its text is NULL for any other folder. */
+static struct cgroup_folder slurm_id(struct cgroup_folder part) {
+  size_t prefix = strlen("job_");
+  if (text_starts_with(part.text, "job_") && part.length > prefix &&
+      part.length - prefix <= LONGEST_JOB_NUMBER &&
+      strspn(part.text + prefix, "0123456789") == part.length - prefix)
+    return (struct cgroup_folder){part.text + prefix, part.length - prefix};
+  if (part.length == 1 + SLUID_DIGITS && *part.text == 's' &&
+      strspn(part.text + 1, "0123456789ABCDEFGHJKMNPQRSTVWXYZ") == SLUID_DIGITS)
+    return part;
+  return (struct cgroup_folder){0};
+}
+
 /* v1: /slurm/uid_1000/job_7/step_0
  * v2: /system.slice/slurmstepd.scope/job_7/step_0/user/task_0
  * From another cgroup namespace, ".." may stand for the folders above job_7. */
 static bool slurm_job(struct cgroup_folder part, bool below_slurm,
                       char id[JOB_ID_SIZE]) {
-  if (!text_starts_with(part.text, "job_"))
+  struct cgroup_folder job = slurm_id(part);
+  if (job.text == NULL ||
+      !(below_slurm || text_starts_with(part.text + part.length, "/step_")))
     return false;
-  const char *number = part.text + strlen("job_");
-  size_t digits = strspn(number, "0123456789");
-  if (digits == 0 || digits > LONGEST_JOB_NUMBER ||
-      number + digits != part.text + part.length ||
-      !(below_slurm || text_starts_with(number + digits, "/step_")))
-    return false;
-  copy_id(id, number, digits);
+  copy_id(id, job.text, job.length);
   return true;
 }
 

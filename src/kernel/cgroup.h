@@ -7,7 +7,7 @@
 /* Holds a pod's UID, with its terminator. */
 #define JOB_ID_SIZE 37
 
-/* Takes the text of /proc/PID/cgroup, of cgroup v1 or v2. Gives a job's number
+/* Takes the text of /proc/PID/cgroup, of cgroup v1 or v2. Gives a job's id
  * or a pod's UID with '_' for '-', so that only A-Za-z0-9_ occur. A job inside
  * a pod counts as the job. Returns false, with `id` empty, if there is neither.
  */

@@ -5,6 +5,7 @@
 
 #define DASHED "0f3b2a1c-5d6e-4f70-8a9b-c0d1e2f3a4b5"
 #define POD "0f3b2a1c_5d6e_4f70_8a9b_c0d1e2f3a4b5"
+#define SLUID "sEKNKTV3WPV500"
 #define STATIC_POD "0123456789abcdef0123456789abcdef"
 
 TEST(jobs_and_pods_are_found_in_every_layout) {
@@ -16,6 +17,11 @@ TEST(jobs_and_pods_are_found_in_every_layout) {
       {"0::/system.slice/slurmstepd.scope/job_12345/step_0/user/task_0",
        "12345"},
       {"0::/../../job_9/step_extern/user", "9"},
+      {"0::/system.slice/slurmstepd.scope/" SLUID "/step_0/user/task_0", SLUID},
+      {"0::/system.slice/node7_slurmstepd.scope/" SLUID, SLUID},
+      {"0::/../../" SLUID "/step_batch/user/task_0", SLUID},
+      {"0::/kubepods/pod" DASHED "/4a/slurmstepd.scope/" SLUID "/step_0",
+       SLUID},
       {"3:memory:/kubepods/burstable/pod" DASHED "/4a5b", POD},
       {"0::/kubepods.slice/kubepods-besteffort.slice/"
        "kubepods-besteffort-pod" POD ".slice/cri-containerd-4a5b.scope",
@@ -45,6 +51,11 @@ TEST(lookalikes_are_no_jobs) {
       "0::/slurm/job_",
       "0::/slurm/job_5x",
       "0::/slurm/job_123456789012345678901",
+      ("0::/user.slice/" SLUID),
+      ("0::/slurmstepd.scope/" SLUID "0/step_0"),
+      "0::/slurmstepd.scope/sEKNKTV3WPV50/step_0",
+      "0::/slurmstepd.scope/sEKNKTV3WPV50U/step_0",
+      "0::/slurmstepd.scope/seknktv3wpv500/step_0",
       "0::/system.slice/podman.service",
       "0::/machine.slice/libpod-" STATIC_POD ".scope",
       "0::/kubepods/pod" DASHED "0",
