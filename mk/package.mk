@@ -94,8 +94,9 @@ rpm: dist $(COLLECTD_TARBALL)
 	$(AFRESH) rpmbuild -ba $(RPMBUILD_FLAGS) --define '_topdir $(RPM_TOP)' rpm/collectd-rdma.spec
 	cp $(RPM_TOP)/SRPMS/*.rpm $(RPM_TOP)/RPMS/*/*.rpm $(BUILD)
 
+# json-c is for the first release, from which the tests upgrade.
 deps-packages: deps
-	@scripts/install-packages debhelper fakeroot lintian rpm rpmlint bzip2 debootstrap
+	@scripts/install-packages debhelper fakeroot lintian rpm rpmlint bzip2 debootstrap libjson-c-dev
 
 check-packages:
 	$(PYTEST) tests/packages --timeout=3600 $(TESTS)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/util.h"
 
+#include <math.h>
 #include <string.h>
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -60,7 +61,16 @@ static char *format(char *out, double value, double step,
   for (; value >= 999.5 && prefixes[1] != NULL; prefixes++)
     value /= step;
   int decimals = whole || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-  text_format(out, UNITS_SIZE, "%.*f%s%s%s", decimals, value,
+
+  /* printf would take its decimal point from the locale. */
+  char digits[UNITS_SIZE];
+  text_format(digits, sizeof(digits), "%.*f", decimals, value);
+  int length = (int)strlen(digits),
+      whole_length = (int)strspn(digits, "-0123456789");
+  bool has_point = decimals > 0 && isfinite(value) && whole_length < length;
+  text_format(out, UNITS_SIZE, "%.*s%s%s%s%s%s",
+              has_point ? whole_length : length, digits, has_point ? "." : "",
+              has_point ? digits + length - decimals : "",
               **prefixes != '\0' || *unit != '\0' ? " " : "", *prefixes, unit);
   return out;
 }

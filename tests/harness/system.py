@@ -61,6 +61,11 @@ class System:
     def apt(self, *words):
         return self.sh("apt-get -qy --no-install-recommends " + " ".join(words), offline=False)
 
+    def take_debs(self, folder):
+        """Copies both packages of a build in, and returns their paths inside."""
+        return [self.take(next(folder.glob(f"{name}_*.deb")))
+                for name in ("collectd-rdma", "collectd-rdma-syscalls")]
+
     def add_port(self):
         """A port that has sent 4,000 bytes."""
         Tree(self.path / "sys").add("mlx5_0").port.write("counters/port_xmit_data", 1000)
@@ -90,3 +95,12 @@ class System:
         shutil.rmtree(self.path / "tmp/values", ignore_errors=True)
         with self.collectd("/tmp/collectd.conf"):
             return [float(word) for word in wait_for(rows, series)[0].split(",")[1:]]
+
+    def series(self):
+        """Runs collectd for three whole rounds, and returns the names of what it wrote."""
+        folder = self.path / "tmp/values/host"
+        shutil.rmtree(folder, ignore_errors=True)
+        with self.collectd("/tmp/collectd.conf"):
+            wait_for(lambda: any(len(path.read_text().splitlines()) > 4 for path in
+                                 folder.glob("rdma-mlx5_0-1/if_octets-total-*")), "three rounds")
+        return {str(path.relative_to(folder))[:-len("-2000-01-01")] for path in folder.glob("*/*")}

@@ -7,6 +7,8 @@ import pytest
 from harness import ROOT, require, run
 from harness.system import System
 
+RELEASED = "795af43"
+
 
 @pytest.fixture(scope="session")
 def work(tmp_path_factory):
@@ -31,20 +33,47 @@ def system(minimal, work):
     shutil.rmtree(copy.path)
 
 
-@pytest.fixture(scope="session")
-def debs(minimal, work):
+def clone(folder, commit):
+    known = run("git", "-C", ROOT, "cat-file", "-e", commit, check=False).returncode == 0
+    require(known, f"this clone lacks the commit {commit}")
+    run("git", "clone", "--no-hardlinks", ROOT, folder)
+    run("git", "-C", folder, "checkout", "--detach", commit)
+    return folder
+
+
+def build_debs(minimal, folder, commit):
     """The build folder, after `make deb` by a user on a system with only the Build-Depends."""
-    builder = minimal.copy(work / "builder")
-    run("git", "clone", "--no-hardlinks", ROOT, builder.path / "src")
+    builder = minimal.copy(folder.with_name("builder"))
+    clone(builder.path / "src", commit)
     builder.apt("install", "git")
     builder.apt("build-dep", "/src")
     builder.sh("useradd -m user; chown -R user /src; runuser -u user -- make -C /src deb")
-    return builder.path / "src/build"
+    (builder.path / "src/build").rename(folder)
+    shutil.rmtree(builder.path)
+    return folder
+
+
+def build_rpms(folder, commit):
+    """The build folder, after `make rpm` on this machine."""
+    run("env", "-u", "MAKEFLAGS", "make", "-C", clone(folder, commit), "rpm")
+    return folder / "build"
+
+
+@pytest.fixture(scope="session")
+def debs(minimal, work):
+    return build_debs(minimal, work / "debs", "HEAD")
+
+
+@pytest.fixture(scope="session")
+def released_debs(minimal, work):
+    return build_debs(minimal, work / "released-debs", RELEASED)
 
 
 @pytest.fixture(scope="session")
 def rpms(work):
-    """The build folder, after `make rpm` on this machine."""
-    run("git", "clone", ROOT, work / "clone")
-    run("env", "-u", "MAKEFLAGS", "make", "-C", work / "clone", "rpm")
-    return work / "clone/build"
+    return build_rpms(work / "rpms", "HEAD")
+
+
+@pytest.fixture(scope="session")
+def released_rpms(work):
+    return build_rpms(work / "released-rpms", RELEASED)

@@ -1,4 +1,5 @@
 """The Debian packages, through their life on a clean system."""
+import re
 import shutil
 
 import pytest
@@ -15,6 +16,10 @@ EDIT = "LoadPlugin rdma\n<Plugin rdma>\nInfinibandCompat true\n</Plugin>\n"
 @pytest.fixture
 def base(debs):
     return next(debs.glob("collectd-rdma_*.deb"))
+
+
+def version_of(debs):
+    return next(debs.glob("collectd-rdma_*.deb")).name.split("_")[1]
 
 
 def next_release(deb, folder):
@@ -110,3 +115,34 @@ def test_the_second_package_brings_the_modules_and_their_libraries(system, debs,
     assert "/run/fdwork/data.bin" in system.sh("rdmastat fd /tmp/files").stdout
     libraries = system.sh("ldd -r /usr/lib/collectd/rdma/bpf.so 2>&1").stdout
     assert "libbpf" in libraries and "not found" not in libraries and "undefined" not in libraries
+
+
+def test_the_docs_and_examples_are_all_there(base):
+    listed = run("dpkg-deb", "--contents", base).stdout
+    examples = ROOT / "collectd.conf.d"
+    names = [*(f"docs/{path.name}" for path in (ROOT / "docs").iterdir()),
+             *(path.relative_to(examples) for path in examples.glob("examples/**/*"))]
+    assert [name for name in names
+            if not re.search(rf"/usr/share/doc/collectd-rdma/{name}/?$", listed, re.M)] == []
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_an_upgrade_from_the_first_release_keeps_every_series(system, debs, released_debs,
+                                                              is_edited):
+    system.add_port()
+    system.configure(DROP_INS)
+    system.apt("install", *system.take_debs(released_debs))
+    if is_edited:
+        system.write(DROP_IN, EDIT)
+    before = system.series()
+    assert OCTETS in before and (STOCK_STATE in before) == is_edited
+
+    # Without an edit, dpkg must have nothing to ask.
+    system.apt("install", "-o Dpkg::Options::=--force-confold" if is_edited else "",
+               *system.take_debs(debs))
+    assert system.sh("rdmastat --version").stdout == f"rdmastat {version_of(debs)}\n"
+    assert version_of(debs) != version_of(released_debs)
+    after = system.series()
+    assert before <= after
+    assert ("rdma-mlx5_0-1/gauge-health" in after) != is_edited
+    assert system.first_value(OCTETS) == [0, 4000]

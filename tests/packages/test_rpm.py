@@ -8,9 +8,26 @@ DROP_IN = "etc/collectd.d/rdma.conf"
 EDIT = "LoadPlugin rdma # edited\n"
 
 
+def base_of(rpms):
+    return next(path for path in rpms.glob("collectd-rdma-[0-9]*.rpm") if ".src." not in path.name)
+
+
 @pytest.fixture
 def base(rpms):
-    return next(path for path in rpms.glob("collectd-rdma-[0-9]*.rpm") if ".src." not in path.name)
+    return base_of(rpms)
+
+
+@pytest.fixture
+def host(system, base):
+    """A system with a port, whose collectd looks where an RPM distribution's would."""
+    system.add_port()
+    system.configure("/etc/collectd.d")
+    system.apt("install", "rpm collectd-core libmnl0 libibverbs1 libibumad3 libltdl7 libjson-c5")
+    plugin = system.sh(f"rpm -qlp {system.take(base)} | grep /collectd/rdma.so").stdout.strip()
+    folder = plugin.removesuffix("/rdma.so")
+    system.sh(f"mkdir -p {folder}; test -e {folder}/csv.so || cp /usr/lib/collectd/csv.so {folder};"
+              f"sed -i '1i PluginDir \"{folder}\"' /tmp/collectd.conf")
+    return system
 
 
 def test_rpmlint_finds_no_error(rpms):
@@ -26,17 +43,20 @@ def test_only_the_second_package_needs_libbpf_and_babeltrace(rpms, base):
         assert library in run("rpm", "-qp", "--requires", modules).stdout
 
 
-def test_install_reinstall_and_erase(system, base):
-    system.add_port()
-    system.configure("/etc/collectd.d")
-    system.apt("install", "rpm collectd-core libmnl0 libibverbs1 libltdl7")
-    package = system.take(base)
-    plugin = system.sh(f"rpm -qlp {package} | grep /collectd/rdma.so").stdout.strip()
-    # Debian's collectd looks for plugins where an RPM distribution's would.
-    folder = plugin.removesuffix("/rdma.so")
-    system.sh(f"mkdir -p {folder}; cp -n /usr/lib/collectd/csv.so {folder};"
-              f"sed -i '1i PluginDir \"{folder}\"' /tmp/collectd.conf")
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_an_upgrade_from_the_first_release_keeps_every_series(host, base, released_rpms, is_edited):
+    host.sh(f"rpm --install --nodeps {host.take(base_of(released_rpms))}")
+    if is_edited:
+        host.write(DROP_IN, EDIT)
+    before = host.series()
+    host.sh(f"rpm --upgrade --nodeps {host.take(base)}")
+    assert ((host.path / DROP_IN).read_text() == EDIT) == is_edited
+    # After an edit the new drop-in is rdma.conf.rpmnew, which collectd loads too.
+    assert host.series() >= before | {OCTETS, "rdma-mlx5_0-1/gauge-health"}
 
+
+def test_install_reinstall_and_erase(host, base):
+    system, package = host, host.take(base)
     system.sh(f"rpm --install --nodeps {package}")
     assert system.first_value(OCTETS) == [0, 4000]
 
