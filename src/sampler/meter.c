@@ -49,7 +49,11 @@ static void raise_peak(struct meter *meter, const struct counter_step *step) {
     best++;
   double rate = (end.total - starts[best].total) * SECOND /
                 (double)MAX_OF(end.time - starts[best].time, 1);
-  meter->peak = MAX_OF(meter->peak, rate);
+  if (rate > meter->peak) {
+    meter->peak = rate;
+    meter->peak_from = starts[best].time;
+    meter->peak_to = end.time;
+  }
   /* A later run from a start before the best one cannot beat this run. */
   if (best > 0)
     drop_oldest(meter, best);
@@ -82,9 +86,11 @@ static bool is_long_enough(const struct counter_step *window,
 
 void meter_add(struct meter *meter, uint64_t time, enum motion motion,
                const struct counter_step *step) {
-  if (meter->counted_until == 0)
-    meter->counted_until = time;
-  meter->was_still |= motion == MOTION_STILL;
+  if (meter->since == 0)
+    meter->since = meter->counted_until = time;
+
+  if (motion == MOTION_STILL)
+    meter->still_until = time;
   meter->has_moved |= motion == MOTION_MOVED;
   if (step->amount == 0)
     return;
@@ -105,17 +111,24 @@ void meter_add(struct meter *meter, uint64_t time, enum motion motion,
 bool meter_take(struct meter *meter, uint64_t now,
                 struct meter_result *result) {
   bool is_measured = meter->shortest != 0;
-  *result = (struct meter_result){meter->peak, 0, meter->shortest};
+  *result = (struct meter_result){.peak = meter->peak,
+                                  .peak_from = meter->peak_from,
+                                  .peak_to = meter->peak_to,
+                                  .shortest = meter->shortest};
   if (is_measured) {
     close_window(meter);
-    count_rate(meter, 0, now);
+    /* The time after that is unknown, and belongs to a later step. */
+    if (meter->still_until > meter->counted_until)
+      count_rate(meter, 0, meter->still_until);
     double p99 = histogram_percentile(&meter->rates, 99);
     result->p99 = MIN_OF(p99, meter->peak);
   }
-  bool is_known = is_measured || (meter->was_still && !meter->has_moved);
+  bool was_idle = !meter->has_moved && meter->still_until != 0 &&
+                  meter->still_until >=
+                      meter->since + (now - MIN_OF(meter->since, now)) / 2;
 
   histogram_clear(&meter->rates);
   memset(meter, 0, offsetof(struct meter, rates));
-  meter->counted_until = now;
-  return is_known;
+  meter->since = meter->counted_until = now;
+  return is_measured || was_idle;
 }

@@ -13,8 +13,11 @@
 
 /* All zero is a meter that has seen nothing. */
 struct meter {
-  bool was_still, has_moved;
+  bool has_moved;
+  uint64_t since;       /* the last take, or the first read */
+  uint64_t still_until; /* the last read that saw no change, or 0 */
   double peak;
+  uint64_t peak_from, peak_to;
   uint64_t shortest;          /* of the steps; 0 if there was none */
   struct counter_step window; /* the steps that `rates` still lacks */
   uint64_t counted_until;     /* the time that `rates` covers */
@@ -33,7 +36,8 @@ struct meter {
 
 struct meter_result {
   double peak; /* per second, over the run of steps that makes it highest */
-  double p99; /* by time, over windows ten times as long as their uncertainty */
+  uint64_t peak_from, peak_to; /* that run; 0 if the peak is */
+  double p99; /* by sampled time, over windows of about ten reads */
   uint64_t shortest;
 };
 
@@ -42,8 +46,8 @@ void meter_add(struct meter *meter, uint64_t time, enum motion motion,
                const struct counter_step *step);
 
 /* Gives what was seen since the last call, and starts afresh. Returns false if
- * the counter was neither measured moving nor seen standing still throughout.
- */
+ * the counter was neither measured moving nor seen standing still for most of
+ * the time. */
 bool meter_take(struct meter *meter, uint64_t now, struct meter_result *result);
 
 #endif

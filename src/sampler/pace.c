@@ -3,29 +3,50 @@
 #include "base/util.h"
 
 #define OUTLIER 16  /* times the usual cost */
-#define SMOOTHING 8 /* reads */
+#define SMOOTHING 8 /* polls */
+#define HIGHEST_FIRST_COST (25 * MILLISECOND)
+#define HIGHEST_COST (10 * SECOND)
+#define LONGEST_WAIT (600 * SECOND)
+/* An unused share can be saved for this long. One poll takes half of that at
+ * most, so that a hang or a preemption causes no pause by itself. */
+#define SAVING_TIME SECOND
 
 void pace_learn(struct pace *pace, uint64_t took) {
-  uint64_t usual = MAX_OF(pace->cost, MICROSECOND);
-  took = MIN_OF(took, MIN_OF(OUTLIER * usual, PACE_LONGEST_PERIOD));
+  took = MAX_OF(took, MICROSECOND);
+  uint64_t usual = pace->cost != 0 ? MIN_OF(pace->cost, OUTLIER * took)
+                                   : MIN_OF(took, HIGHEST_FIRST_COST);
+  took = MIN_OF(took, MIN_OF(OUTLIER * usual, HIGHEST_COST));
   pace->cost = (usual * (SMOOTHING - 1) + took) / SMOOTHING;
 }
 
-uint64_t pace_next(const struct pace *pace, uint64_t start, uint64_t end,
+static uint64_t time_to_earn(uint64_t cost, double share) {
+  return (uint64_t)MIN_OF((double)cost / share, (double)LONGEST_WAIT);
+}
+
+uint64_t pace_next(struct pace *pace, uint64_t start, uint64_t end,
                    double share) {
+  pace->is_slowed = false;
   if (pace->period == 0)
     return end;
-  double needed =
-      MIN_OF((double)pace->cost / share, (double)PACE_LONGEST_PERIOD);
-  uint64_t next = (end - pace->epoch) / pace->period + 1;
-  if (needed >= (double)pace->period) {
-    uint64_t wait = (uint64_t)needed / pace->period + 1;
-    next = MAX_OF(next, (start - pace->epoch) / pace->period + wait);
-    /* Long waits end on a coarser grid, so that devices share wake-ups. */
-    uint64_t stride = UINT64_C(1) << (63 - __builtin_clzll(wait / 8 | 1));
-    next = (next + stride - 1) / stride * stride;
-  }
-  return pace->epoch + next * pace->period;
+  uint64_t next =
+      pace->epoch + ((end - pace->epoch) / pace->period + 1) * pace->period;
+  if (share == 0 || pace->cost == 0)
+    return next;
+
+  /* The usual cost gives an even pace. The account catches what that overlooks,
+   * such as a cache whose every tenth read goes to the firmware. */
+  pace->paid_until =
+      MAX_OF(pace->paid_until, start - MIN_OF(start, SAVING_TIME)) +
+      MIN_OF(time_to_earn(end - start, share), SAVING_TIME / 2);
+  uint64_t wait =
+      MAX_OF(start + time_to_earn(pace->cost, share), pace->paid_until) - start;
+  if (wait <= pace->period)
+    return next;
+
+  /* Longer waits end on a grid too, so that devices share wake-ups. */
+  pace->is_slowed = true;
+  uint64_t grid = UINT64_C(1) << (63 - __builtin_clzll(wait / 16 | 1));
+  return MAX_OF((start + wait + grid - 1) / grid * grid, end);
 }
 
 void budget_division_add(struct budget_division *division,
@@ -37,15 +58,15 @@ void budget_division_add(struct budget_division *division,
     division->large_count++;
   } else {
     division->small_needs += need;
-    division->count++;
+    division->small_count++;
   }
 }
 
 double budget_division_result(const struct budget_division *division) {
-  double left = PACE_BUDGET - division->small_needs;
-  unsigned count = division->count + division->large_count;
-  double even = PACE_BUDGET / MAX_OF(count, 1);
+  double left = division->budget - division->small_needs;
+  unsigned count = division->small_count + division->large_count;
+  double even = division->budget / MAX_OF(count, 1);
   if (division->large_count == 0 && left >= 0)
-    return MIN_OF(division->share + left, PACE_BUDGET);
+    return MIN_OF(division->share + left, division->budget);
   return MAX_OF(left / MAX_OF(division->large_count, 1), even);
 }

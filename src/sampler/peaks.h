@@ -5,13 +5,21 @@
 #include "base/sample.h"
 #include "sampler/sampler.h"
 
+#define PEAKS_COLUMNS 4
+
+/* Gives the columns that the selected series need, and returns their number.
+ * With `selection` NULL, those are all. */
+size_t peaks_columns(const struct selection *selection,
+                     const char *columns[PEAKS_COLUMNS]);
+
 struct peaks;
 
-/* `interval` is the time between rounds. Sets the sampler's columns, and adds a
- * listener. Returns NULL without memory. */
-struct peaks *peaks_create(uint64_t interval, struct sampler_options *sampling);
+/* Adds a listener to a sampler that has those columns. `interval` is the time
+ * between rounds. Returns NULL without memory. */
+struct peaks *peaks_create(struct sampler_options *sampling, uint64_t interval);
 
-/* Adds a round's samples. Waits for no device. */
+/* Adds a round's samples, and says once if the budget slows the sampler down.
+ * Waits for no device. */
 void peaks_collect(struct peaks *peaks, struct batch *batch);
 
 /* After the sampler has stopped. Takes NULL too. */

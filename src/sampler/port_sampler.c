@@ -34,6 +34,7 @@ struct column_term {
 struct port_sampler {
   const struct device *device;
   struct node *port;
+  struct port_link link;
   unsigned sets;
   uint64_t cache_lag;
   uint64_t quiet_until;
@@ -43,7 +44,6 @@ struct port_sampler {
   struct column_term *terms;
   size_t term_count, term_capacity;
   struct port_poll poll;
-  size_t column_count;
   struct sampled_column columns[];
 };
 
@@ -108,19 +108,55 @@ static const struct series *find_series(const struct plan *plan,
   return NULL;
 }
 
+static struct reading *find_reading(const struct node *port, const char *name) {
+  char ethernet[2 * NAME_SIZE];
+  text_format(ethernet, sizeof(ethernet), "eth_%s", name);
+  struct reading *reading = node_find(port, name);
+  if (reading == NULL)
+    reading = readings_find_source(&port->sets[SET_HW].readings, name);
+  if (reading == NULL)
+    reading = node_find(port, ethernet);
+  return reading != NULL && reading->kind != READING_TEXT ? reading : NULL;
+}
+
+/* The vendor's rule knows the unit of a traffic counter. Of the others, only
+ * the name can tell. */
+static unsigned bytes_of(const struct plan *plan, const struct node *port,
+                         const struct reading *reading) {
+  unsigned side;
+  const struct series *octets = find_series(plan, port, "rx_bytes", &side);
+  for (size_t i = 0;
+       octets != NULL && i < octets->counts[0] + octets->counts[1]; i++)
+    if (plan->terms[octets->first + i] == reading)
+      return octets->recipe.scale;
+  return strcasestr(reading->name, "bytes") != NULL ||
+         strcasestr(reading->name, "octets") != NULL;
+}
+
+/* Readings that share a name, such as those of a bond's members, are summed. */
+static bool add_counter(struct port_sampler *sampler, const struct plan *plan,
+                        size_t column, const char *name) {
+  const struct reading *found = find_reading(sampler->port, name);
+  if (found == NULL)
+    return true;
+  sampler->columns[column].bytes = bytes_of(plan, sampler->port, found);
+  struct readings *readings =
+      &sampler->port->sets[set_of(sampler->port, found)].readings;
+  for (size_t i = 0; i < readings->count; i++)
+    if (strcmp(readings->items[i].name, found->name) == 0 &&
+        !add_term(sampler, (struct column_term){.column = column, .scale = 1},
+                  &readings->items[i]))
+      return false;
+  return true;
+}
+
 static bool add_column(struct port_sampler *sampler, const struct plan *plan,
                        size_t column, const char *name) {
   unsigned side;
   const struct series *series = find_series(plan, sampler->port, name, &side);
-  if (series == NULL) {
-    struct reading *reading = node_find(sampler->port, name);
-    if (reading == NULL)
-      reading =
-          readings_find_source(&sampler->port->sets[SET_HW].readings, name);
-    return reading == NULL ||
-           add_term(sampler, (struct column_term){.column = column, .scale = 1},
-                    reading);
-  }
+  if (series == NULL)
+    return add_counter(sampler, plan, column, name);
+  sampler->columns[column].bytes = series->recipe.type == TYPE_IF_OCTETS;
   struct column_term term = {column, 0, series->recipe.scale,
                              series->recipe.not_if_saturated};
   size_t first = series->first + side * series->counts[0];
@@ -128,6 +164,13 @@ static bool add_column(struct port_sampler *sampler, const struct plan *plan,
     if (!add_term(sampler, term, plan->terms[first + i]))
       return false;
   return true;
+}
+
+bool port_poll_has_columns(const struct port_poll *poll) {
+  for (size_t i = 0; i < poll->column_count; i++)
+    if (poll->columns[i].exists)
+      return true;
+  return false;
 }
 
 struct port_sampler *port_sampler_create(const struct plan *plan,
@@ -143,8 +186,9 @@ struct port_sampler *port_sampler_create(const struct plan *plan,
     return NULL;
   sampler->device = plan->device;
   sampler->port = port;
+  sampler->link = node_link(port);
   sampler->poll.columns = sampler->columns;
-  sampler->column_count = count;
+  sampler->poll.column_count = count;
   for (size_t i = 0; i < count; i++)
     if (!add_column(sampler, plan, i, names[i])) {
       port_sampler_destroy(sampler);
@@ -190,26 +234,38 @@ static void observe(struct sampled_reading *source,
                                            times, &source->step);
 }
 
-/* One request fetches all hw counters; the other sets go file by file. */
+/* Where each reading is a file of its own, each gets its own times. */
+static bool goes_by_file(const struct device *device, enum counter_set_id id) {
+  return id == SET_PMA_EXT || id == SET_CM ||
+         (id == SET_PMA && !device->options->counters_by_mad);
+}
+
 static void read_set(struct port_sampler *sampler, enum counter_set_id id,
                      struct read_context *context) {
   struct read_times times = {.start = context->now, .end = context->now};
-  if (id == SET_HW) {
-    reader_hw.read(context);
+  bool by_file = goes_by_file(sampler->device, id);
+  if (!by_file) {
+    context->link = sampler->link;
+    readers[id]->read(context);
     times.end = clock_now();
-    if (!sampler->device->has_netlink ||
-        context->set->work.netlink.failures > 0)
-      sampler->poll.times.lag = times.lag = sampler->cache_lag;
+    sampler->poll.reads++;
   }
+  if (id == SET_HW && (!sampler->device->has_netlink ||
+                       context->set->work.netlink.failures > 0))
+    sampler->poll.times.lag = times.lag = sampler->cache_lag;
+
+  bool is_first = true;
   for (size_t i = 0; i < sampler->source_count; i++) {
     if (sampler->sources[i].set != id)
       continue;
-    if (id != SET_HW) {
+    if (by_file) {
       char text[SYSFS_TEXT_SIZE];
       times.start = times.end;
       read_context_read_file(context, sampler->sources[i].reading, text);
       times.end = clock_now();
     }
+    sampler->poll.reads += by_file || (times.lag != 0 && !is_first);
+    is_first = false;
     observe(&sampler->sources[i], &times);
   }
   sampler->poll.times.end = times.end;
@@ -231,7 +287,7 @@ static void log_changes(struct port_sampler *sampler, enum counter_set_id id,
 }
 
 static void add_up(struct port_sampler *sampler) {
-  for (size_t i = 0; i < sampler->column_count; i++) {
+  for (size_t i = 0; i < sampler->poll.column_count; i++) {
     struct sampled_column *column = &sampler->columns[i];
     column->known = column->exists;
     column->value = 0;
@@ -257,6 +313,7 @@ enum port_sampler_status port_sampler_poll(struct port_sampler *sampler,
   enum port_sampler_status status = PORT_SAMPLER_READ;
   uint64_t start = clock_now();
   sampler->poll.times = (struct read_times){.start = start, .end = start};
+  sampler->poll.reads = 0;
   for (unsigned sets = sampler->sets; sets != 0; sets &= sets - 1) {
     enum counter_set_id id = (enum counter_set_id)__builtin_ctz(sets);
     struct read_context context = {.device = sampler->device,

@@ -2,7 +2,7 @@
  *
  * A column is named tx_bytes, rx_bytes, tx_pkts or rx_pkts for the port's
  * traffic on any vendor; or as an event, such as rx_drops; or as a counter,
- * with or without hw_ before it. */
+ * with or without hw_ or eth_ before it. */
 #ifndef SAMPLER_PORT_SAMPLER_H
 #define SAMPLER_PORT_SAMPLER_H
 
@@ -20,7 +20,8 @@
 struct sampled_column {
   bool exists; /* on this port */
   bool is_level;
-  bool known; /* in the last poll, which the rest is about */
+  unsigned bytes; /* that each count stands for; 0 unless it counts data */
+  bool known;     /* in the last poll, which the rest is about */
   uint64_t value;
   enum motion motion;
   struct counter_step step;
@@ -30,7 +31,13 @@ struct sampled_column {
 struct port_poll {
   struct read_times times; /* with the largest lag of any column */
   const struct sampled_column *columns;
+  size_t column_count;
+  unsigned reads; /* files and requests */
+  bool is_slowed; /* a budget has delayed it; set by the sampler */
 };
+
+/* Whether any column exists on the port. */
+bool port_poll_has_columns(const struct port_poll *poll);
 
 struct port_sampler;
 
@@ -51,8 +58,7 @@ port_sampler_last_poll(const struct port_sampler *sampler);
 
 enum port_sampler_status {
   PORT_SAMPLER_READ,
-  PORT_SAMPLER_WANTS_SCAN, /* it was read, but the port's readings have changed
-                            */
+  PORT_SAMPLER_WANTS_SCAN, /* read, but the readings have changed */
   PORT_SAMPLER_OUTDATED    /* the device is gone, or has registered anew */
 };
 

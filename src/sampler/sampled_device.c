@@ -108,22 +108,26 @@ static void poll_ports(struct sampled_device *sampled, struct sockets *sockets,
                        struct pace *pace) {
   const struct sampler_options *options = sampled->options;
   uint64_t took = 0;
-  for (size_t i = 0; i < sampled->port_count; i++) {
+  pace->reads = 0;
+  for (size_t i = 0; i < sampled->port_count && !sampled->is_ending; i++) {
     const struct sampled_port *port = &sampled->ports[i];
     enum port_sampler_status status = port_sampler_poll(port->sampler, sockets);
     if (status != PORT_SAMPLER_READ)
       sampled->wants_scan = true;
-    if (status == PORT_SAMPLER_OUTDATED)
+    if (status == PORT_SAMPLER_OUTDATED) {
+      pace->cost = 0;
       return;
-    const struct port_poll *poll = port_sampler_last_poll(port->sampler);
+    }
+    struct port_poll poll = *port_sampler_last_poll(port->sampler);
+    poll.is_slowed = pace->is_slowed;
     for (size_t n = 0; n < options->listener_count; n++)
       if (port->listened[n] != NULL)
-        options->listeners[n].take(port->listened[n], poll);
-    took += poll->times.end - poll->times.start;
+        options->listeners[n].take(port->listened[n], &poll);
+    took += poll.times.end - poll.times.start;
+    pace->reads += poll.reads;
   }
   pace->period = options->interval;
-  if (options->is_gentle)
-    pace_learn(pace, took);
+  pace_learn(pace, took);
 }
 
 void sampled_device_step(struct sampled_device *sampled,
@@ -151,7 +155,7 @@ void sampled_device_step(struct sampled_device *sampled,
   }
   /* Opens the files, which would make the first poll a slow one, and lets the
    * other devices do so too, so that all their polls begin together. */
-  for (size_t i = 0; i < sampled->port_count; i++)
+  for (size_t i = 0; i < sampled->port_count && !sampled->is_ending; i++)
     port_sampler_poll(sampled->ports[i].sampler, sockets);
   pace->period = 0;
 }

@@ -11,6 +11,7 @@
 /* Set the first field, and zero the rest. */
 struct sampled_device {
   const struct sampler_options *options;
+  atomic_bool is_ending;  /* ends a step after the port that it is at */
   atomic_bool wants_scan; /* a poll found that the readings have changed */
   _Atomic(struct device *) update; /* for the next step to take over */
 

@@ -15,7 +15,6 @@
 struct sampler_task {
   struct scheduler_task task;
   struct sampled_device device;
-  atomic_bool is_gone; /* once it is set, the scheduler may free the task */
 
   /* These belong to the thread that follows the inventory. */
   char name[NAME_SIZE];
@@ -33,7 +32,7 @@ struct sampler {
 static bool step_task(struct scheduler_task *task, struct sockets *sockets,
                       uint64_t now, struct pace *pace) {
   struct sampler_task *self = (struct sampler_task *)task;
-  if (self->is_gone)
+  if (self->device.is_ending)
     return false;
   sampled_device_step(&self->device, sockets, now, pace);
   return true;
@@ -49,8 +48,9 @@ int sampler_start(const struct sampler_options *options,
   if (sampler == NULL)
     return -ENOMEM;
   sampler->options = *options;
-  int status = scheduler_start(
-      MIN_OF(options->interval / 20, USUAL_TIMER_SLACK), &sampler->scheduler);
+  int status =
+      scheduler_start(MIN_OF(options->interval / 20, USUAL_TIMER_SLACK),
+                      options->budget, &sampler->scheduler);
   if (status != 0)
     free(sampler);
   else
@@ -73,18 +73,20 @@ static bool add_task(struct sampler *sampler,
 
   if (sampled_device_update(&task->device, entry->device))
     HASH_ADD_STR(sampler->tasks, name, task);
-  if (task->hh.tbl == NULL) {
-    finish_task(&task->task);
-    free(task);
-    return false;
+  if (task->hh.tbl != NULL) {
+    if (scheduler_add(sampler->scheduler, &task->task, entry->device->name))
+      return true;
+    HASH_DEL(sampler->tasks, task);
   }
-  scheduler_add(sampler->scheduler, &task->task);
-  return true;
+  finish_task(&task->task);
+  free(task);
+  return false;
 }
 
+/* The scheduler may free the task from then on. */
 static void end_task(struct sampler *sampler, struct sampler_task *task) {
   HASH_DEL(sampler->tasks, task);
-  task->is_gone = true;
+  task->device.is_ending = true;
 }
 
 /* With a set missing, the rules could pick the wrong counters. */
@@ -146,7 +148,8 @@ bool sampler_wait_until_ready(struct sampler *sampler, uint64_t deadline) {
 }
 
 bool sampler_stop(struct sampler *sampler, uint64_t deadline) {
-  HASH_CLEAR(hh, sampler->tasks);
+  struct sampler_task *task, *next;
+  HASH_ITER(hh, sampler->tasks, task, next) { end_task(sampler, task); }
   if (!scheduler_stop(sampler->scheduler, deadline))
     return false;
   free(sampler);

@@ -30,7 +30,7 @@ struct sampler_options {
   size_t column_count;
   unsigned sets; /* the SET_BITs to find them in; the inventory scans these */
   uint64_t interval; /* between polls; 0 never sleeps */
-  bool is_gentle;    /* slow down to keep within the budget of pace.h */
+  double budget;     /* the share of each card's time; 0 sets no limit */
   struct sampler_listener listeners[SAMPLER_LISTENERS];
   size_t listener_count;
 };

@@ -1,60 +1,123 @@
 #include "sampler/scheduler.h"
 
 #include "base/log.h"
+#include "base/name.h"
 #include "base/thread.h"
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 
-/* A step that the watcher sees twice, this far apart, counts as blocked. */
-#define STEP_TIMEOUT (50 * MILLISECOND)
+#define WATCH_PERIOD (50 * MILLISECOND)
+/* A step has blocked once it takes four times its cost, within these bounds. */
+#define SHORTEST_TIMEOUT (50 * MILLISECOND)
+#define LONGEST_TIMEOUT (2 * SECOND)
 #define SHORT_WAIT (10 * MILLISECOND)
+#define IDLE_WAIT (10 * SECOND)
+/* A card gets its own thread from the first read time on, and gives it up below
+ * the second. */
+#define SLOW_READ (150 * MICROSECOND)
+#define QUICK_READ (100 * MICROSECOND)
+/* Quick reads are CPU time, so all together get this much of one thread, or the
+ * budget if that is more. */
+#define SHARED_BUDGET 0.2
+
+/* The tasks that one thread, its active worker, runs in turn. */
+struct scheduler_queue {
+  struct scheduler *scheduler;
+  struct scheduler_card *card; /* NULL for the shared queue */
+  pthread_cond_t has_work;
+  bool has_changed;       /* a task became available during the worker's pass */
+  uint64_t active_worker; /* its number; 0 while there is none */
+  bool is_starting;       /* a thread is starting, and will be that worker */
+  uint64_t step_deadline; /* of its step; 0 between steps */
+  unsigned threads;
+};
+
+struct scheduler_card {
+  TAILQ_ENTRY(scheduler_card) link;
+  char name[NAME_SIZE];
+  TAILQ_HEAD(, scheduler_task) tasks;
+  double share;                  /* of its budget, for each task */
+  struct scheduler_queue *queue; /* the shared one, or `own` */
+  struct scheduler_queue own;
+};
 
 struct scheduler {
   pthread_mutex_t lock;
-  pthread_cond_t has_work;  /* for the threads that run tasks */
   pthread_cond_t has_event; /* for the watcher and the owner */
-  uint64_t precision;
-  TAILQ_HEAD(, scheduler_task) tasks;
-  unsigned new_tasks; /* tasks that have not run */
-  bool has_changed; /* a task became available during the active worker's sweep
-                     */
-  double share;
-
-  /* The active worker is the thread that runs every task that is not taken. */
-  uint64_t active_worker; /* its number; 0 while there is none */
+  uint64_t precision, epoch;
+  double budget;
+  TAILQ_HEAD(, scheduler_card) cards;
+  struct scheduler_queue shared;
+  double shared_share;
+  unsigned new_tasks; /* that have not run */
   uint64_t workers_started;
-  bool is_starting; /* a thread is starting, and will be the active worker */
-  uint64_t steps;   /* that active workers have begun */
-  bool is_in_step;
-
   unsigned threads;
   bool stopping;
 };
 
 struct scheduler_worker {
   struct scheduler *scheduler;
+  struct scheduler_queue *queue;
   uint64_t number;
   struct sockets sockets;
   uint64_t now;
 };
 
-static void announce_work(struct scheduler *scheduler) {
-  scheduler->has_changed = true;
-  pthread_cond_broadcast(&scheduler->has_work);
+static void announce_work(struct scheduler_queue *queue) {
+  queue->has_changed = true;
+  pthread_cond_broadcast(&queue->has_work);
 }
 
-void scheduler_add(struct scheduler *scheduler, struct scheduler_task *task) {
+static struct scheduler_card *card_named(struct scheduler *scheduler,
+                                         const char *name) {
+  struct scheduler_card *card;
+  TAILQ_FOREACH(card, &scheduler->cards, link) {
+    if (strcmp(card->name, name) == 0)
+      return card;
+  }
+  if ((card = malloc(sizeof(*card))) == NULL)
+    return NULL;
+  *card =
+      (struct scheduler_card){.share = scheduler->budget,
+                              .queue = &scheduler->shared,
+                              .own = {.scheduler = scheduler, .card = card}};
+  text_copy(card->name, sizeof(card->name), name);
+  TAILQ_INIT(&card->tasks);
+  thread_cond_init(&card->own.has_work);
+  TAILQ_INSERT_TAIL(&scheduler->cards, card, link);
+  return card;
+}
+
+static void free_card(struct scheduler *scheduler,
+                      struct scheduler_card *card) {
+  TAILQ_REMOVE(&scheduler->cards, card, link);
+  pthread_cond_destroy(&card->own.has_work);
+  free(card);
+}
+
+bool scheduler_add(struct scheduler *scheduler, struct scheduler_task *task,
+                   const char *card_name) {
   pthread_mutex_lock(&scheduler->lock);
-  task->pace.epoch = clock_now();
-  /* One grid for all, so that one wake-up serves them all. */
-  if (!TAILQ_EMPTY(&scheduler->tasks))
-    task->pace.epoch = TAILQ_FIRST(&scheduler->tasks)->pace.epoch;
-  TAILQ_INSERT_TAIL(&scheduler->tasks, task, link);
-  scheduler->new_tasks++;
-  announce_work(scheduler);
+  struct scheduler_card *card = task->card = card_named(scheduler, card_name);
+  if (card != NULL) {
+    /* One grid for all, so that one wake-up serves them all. */
+    if (scheduler->epoch == 0)
+      scheduler->epoch = clock_now();
+    task->pace.epoch = scheduler->epoch;
+    TAILQ_INSERT_TAIL(&card->tasks, task, link);
+    scheduler->new_tasks++;
+    announce_work(card->queue);
+  }
   pthread_mutex_unlock(&scheduler->lock);
+  return card != NULL;
+}
+
+static uint64_t timeout_of(const struct scheduler_task *task) {
+  uint64_t timeout = task->card->queue->card != NULL ? 4 * task->pace.cost : 0;
+  return MIN_OF(MAX_OF(timeout, SHORTEST_TIMEOUT), LONGEST_TIMEOUT);
 }
 
 /* Runs a step without the lock. Returns false if the task has ended. */
@@ -70,63 +133,87 @@ static bool run_step(struct scheduler_worker *worker,
   worker->now = clock_now();
   pthread_mutex_lock(&scheduler->lock);
 
+  double share = task->card->share;
+  if (task->card->queue == &scheduler->shared)
+    share = MIN_OF(share, scheduler->shared_share);
+  task->was_late = worker->now - start >= timeout_of(task) / 2;
+  task->due = pace_next(&pace, start, worker->now, share);
   task->pace = pace;
-  task->due = pace_next(&pace, start, worker->now, scheduler->share);
-  task->was_slow = worker->now - start >= STEP_TIMEOUT / 2;
   if (!task->has_run && --scheduler->new_tasks == 0)
     pthread_cond_broadcast(&scheduler->has_event);
   task->has_run = true;
   return goes_on;
 }
 
-static void remove_task(struct scheduler *scheduler,
-                        struct scheduler_task *task) {
-  TAILQ_REMOVE(&scheduler->tasks, task, link);
+static void remove_task(struct scheduler_task *task) {
+  TAILQ_REMOVE(&task->card->tasks, task, link);
   free(task);
 }
 
-/* For a thread that has lost the active worker over this task. One that blocks
+/* For a worker that no longer serves this task's queue. A task that blocks
  * again and again keeps the thread, so that it holds up the others no more. */
-static void finish_blocked_task(struct scheduler_worker *worker,
-                                struct scheduler_task *task, bool goes_on,
-                                bool is_repeated) {
+static void hand_back(struct scheduler_worker *worker,
+                      struct scheduler_task *task, bool goes_on,
+                      bool is_repeated) {
   struct scheduler *scheduler = worker->scheduler;
-  while (goes_on && is_repeated && task->was_slow && !scheduler->stopping)
-    if (!thread_cond_wait_until(&scheduler->has_work, &scheduler->lock,
+  while (goes_on && is_repeated && task->was_late && !scheduler->stopping)
+    if (!thread_cond_wait_until(&worker->queue->has_work, &scheduler->lock,
                                 task->due)) {
       worker->now = clock_now();
       goes_on = scheduler->stopping || run_step(worker, task);
     }
+  announce_work(task->card->queue);
   task->is_taken = false;
   if (!goes_on)
-    remove_task(scheduler, task);
-  announce_work(scheduler);
+    remove_task(task);
+}
+
+static bool is_active(const struct scheduler_worker *worker) {
+  return worker->queue->active_worker == worker->number &&
+         !worker->scheduler->stopping;
 }
 
 /* Runs the tasks that are due. Returns when the next one is. */
-static uint64_t run_due_tasks(struct scheduler_worker *worker) {
-  struct scheduler *scheduler = worker->scheduler;
-  uint64_t wake = worker->now + PACE_LONGEST_PERIOD;
-  for (struct scheduler_task *task = TAILQ_FIRST(&scheduler->tasks), *next;
-       task != NULL && !scheduler->stopping; task = next) {
+static uint64_t serve_card(struct scheduler_worker *worker,
+                           struct scheduler_card *card) {
+  struct scheduler_queue *queue = worker->queue;
+  uint64_t wake = UINT64_MAX;
+  for (struct scheduler_task *task = TAILQ_FIRST(&card->tasks), *next;
+       task != NULL; task = next) {
     bool goes_on = true;
     if (!task->is_taken && task->due <= worker->now) {
-      bool was_slow = task->was_slow;
-      task->is_taken = scheduler->is_in_step = true;
-      scheduler->steps++;
+      bool was_late = task->was_late;
+      task->is_taken = true;
+      queue->step_deadline = worker->now + timeout_of(task);
       goes_on = run_step(worker, task);
-      if (scheduler->active_worker != worker->number) {
-        finish_blocked_task(worker, task, goes_on, was_slow);
+      if (is_active(worker))
+        queue->step_deadline = 0;
+      if (!is_active(worker) || card->queue != queue) {
+        hand_back(worker, task, goes_on, was_late && !is_active(worker));
         return 0;
       }
-      task->is_taken = scheduler->is_in_step = false;
+      task->is_taken = false;
     }
     next = TAILQ_NEXT(task, link);
     if (!goes_on)
-      remove_task(scheduler, task);
+      remove_task(task);
     else if (!task->is_taken)
       wake = MIN_OF(wake, task->due);
   }
+  return wake;
+}
+
+static uint64_t serve_queue(struct scheduler_worker *worker) {
+  uint64_t wake = worker->now + IDLE_WAIT;
+  struct scheduler_card *own = worker->queue->card;
+  for (struct scheduler_card *card =
+           own != NULL ? own : TAILQ_FIRST(&worker->scheduler->cards);
+       card != NULL && is_active(worker);
+       card = own != NULL ? NULL : TAILQ_NEXT(card, link))
+    if (card->queue == worker->queue) {
+      uint64_t due = serve_card(worker, card);
+      wake = MIN_OF(wake, due);
+    }
   return wake;
 }
 
@@ -141,40 +228,43 @@ static void *leave(struct scheduler *scheduler) {
 /* A short wait is not worth interrupting, and a plain sleep saves the system
  * call that waking from a condition variable adds. */
 static void sleep_until(struct scheduler_worker *worker, uint64_t wake) {
-  struct scheduler *scheduler = worker->scheduler;
+  pthread_mutex_t *lock = &worker->scheduler->lock;
   if (wake - worker->now > SHORT_WAIT) {
-    thread_cond_wait_until(&scheduler->has_work, &scheduler->lock, wake);
+    thread_cond_wait_until(&worker->queue->has_work, lock, wake);
   } else {
-    pthread_mutex_unlock(&scheduler->lock);
+    pthread_mutex_unlock(lock);
     clock_sleep_until(wake);
-    pthread_mutex_lock(&scheduler->lock);
+    pthread_mutex_lock(lock);
   }
   worker->now = clock_now();
 }
 
 static void *work(void *argument) {
-  struct scheduler *scheduler = argument;
+  struct scheduler_queue *queue = argument;
+  struct scheduler *scheduler = queue->scheduler;
   struct scheduler_worker worker = {
-      .scheduler = scheduler, .sockets = SOCKETS_CLOSED, .now = clock_now()};
+      .scheduler = scheduler, .queue = queue, .sockets = SOCKETS_CLOSED};
   prctl(PR_SET_TIMERSLACK, (unsigned long)MAX_OF(scheduler->precision, 1));
   pthread_mutex_lock(&scheduler->lock);
-  worker.number = scheduler->active_worker = ++scheduler->workers_started;
-  scheduler->is_starting = false;
+  worker.number = queue->active_worker = ++scheduler->workers_started;
+  worker.now = clock_now();
+  queue->is_starting = false;
 
-  while (scheduler->active_worker == worker.number && !scheduler->stopping) {
-    scheduler->has_changed = false;
-    uint64_t wake = run_due_tasks(&worker);
-    if (wake > worker.now && !scheduler->has_changed && !scheduler->stopping)
+  while (is_active(&worker)) {
+    queue->has_changed = false;
+    uint64_t wake = serve_queue(&worker);
+    if (wake > worker.now && !queue->has_changed && is_active(&worker))
       sleep_until(&worker, wake);
   }
   sockets_close(&worker.sockets);
+  queue->threads--;
   return leave(scheduler);
 }
 
 static int start_thread(struct scheduler *scheduler, const char *name,
-                        void *(*run)(void *)) {
+                        void *(*run)(void *), void *argument) {
   pthread_t thread;
-  int status = thread_start(&thread, name, run, scheduler);
+  int status = thread_start(&thread, name, run, argument);
   if (status == 0) {
     pthread_detach(thread);
     scheduler->threads++;
@@ -182,62 +272,112 @@ static int start_thread(struct scheduler *scheduler, const char *name,
   return status;
 }
 
-static int replace_active_worker(struct scheduler *scheduler) {
-  int status = start_thread(scheduler, "rdma-burst", work);
+static void dismiss_worker(struct scheduler_queue *queue) {
+  queue->active_worker = queue->step_deadline = 0;
+  announce_work(queue);
+}
+
+static int start_worker(struct scheduler_queue *queue) {
+  int status = start_thread(queue->scheduler, "rdma-burst", work, queue);
   if (status == 0) {
-    scheduler->active_worker = 0;
-    scheduler->is_starting = true;
-    scheduler->is_in_step = false;
+    dismiss_worker(queue);
+    queue->is_starting = true;
+    queue->threads++;
   }
   return status;
 }
 
-static void divide_budget(struct scheduler *scheduler) {
-  struct budget_division division = {.share = scheduler->share};
-  for (const struct scheduler_task *task = TAILQ_FIRST(&scheduler->tasks);
-       task != NULL; task = TAILQ_NEXT(task, link))
+static bool has_blocked(const struct scheduler_queue *queue, uint64_t now) {
+  return queue->step_deadline != 0 && now > queue->step_deadline;
+}
+
+/* Divides the card's budget, and gives it the thread that it needs. */
+static int watch_card(struct scheduler *scheduler, struct scheduler_card *card,
+                      struct budget_division *shared, uint64_t now) {
+  struct budget_division division = {.budget = scheduler->budget,
+                                     .share = card->share};
+  uint64_t read_time = 0;
+  bool has_waiting = false, is_shared = card->queue == &scheduler->shared;
+  const struct scheduler_task *task;
+  TAILQ_FOREACH(task, &card->tasks, link) {
     budget_division_add(&division, &task->pace);
-  scheduler->share = budget_division_result(&division);
+    if (is_shared)
+      budget_division_add(shared, &task->pace);
+    read_time =
+        MAX_OF(read_time, task->pace.cost / MAX_OF(task->pace.reads, 1));
+    has_waiting |= !task->is_taken;
+  }
+  card->share = budget_division_result(&division);
+
+  int status = 0;
+  if (is_shared) {
+    if (read_time >= SLOW_READ && (status = start_worker(&card->own)) == 0)
+      card->queue = &card->own;
+  } else if (has_blocked(&card->own, now)) {
+    status = has_waiting ? start_worker(&card->own) : 0;
+  } else if (read_time < QUICK_READ && !card->own.is_starting) {
+    dismiss_worker(&card->own);
+    card->queue = &scheduler->shared;
+    announce_work(card->queue);
+  }
+  if (TAILQ_EMPTY(&card->tasks) && card->own.threads == 0)
+    free_card(scheduler, card);
+  return status;
+}
+
+static int watch_all(struct scheduler *scheduler) {
+  uint64_t now = clock_now();
+  struct scheduler_queue *queue = &scheduler->shared;
+  int status = 0;
+  if (queue->active_worker == 0 ? !queue->is_starting : has_blocked(queue, now))
+    status = start_worker(queue);
+
+  struct budget_division shared = {.budget =
+                                       MAX_OF(scheduler->budget, SHARED_BUDGET),
+                                   .share = scheduler->shared_share};
+  for (struct scheduler_card *card = TAILQ_FIRST(&scheduler->cards), *next;
+       card != NULL; card = next) {
+    next = TAILQ_NEXT(card, link);
+    int card_status = watch_card(scheduler, card, &shared, now);
+    status = MIN_OF(status, card_status);
+  }
+  scheduler->shared_share = budget_division_result(&shared);
+  return status;
 }
 
 static void *watch(void *argument) {
   struct scheduler *scheduler = argument;
-  bool has_warned = false;
   pthread_mutex_lock(&scheduler->lock);
-  for (uint64_t steps = 0; !scheduler->stopping;) {
-    int status = 0;
-    if (scheduler->active_worker == 0
-            ? !scheduler->is_starting
-            : scheduler->is_in_step && scheduler->steps == steps)
-      status = replace_active_worker(scheduler);
+  for (bool has_warned = false; !scheduler->stopping;) {
+    int status = watch_all(scheduler);
     if (status != 0 && !has_warned)
       log_warning("Cannot start a thread to sample devices: %s.",
                   error_text(status));
     has_warned = status != 0;
-    steps = scheduler->steps;
-    divide_budget(scheduler);
 
-    uint64_t wake = clock_now() + STEP_TIMEOUT;
-    while (
-        !scheduler->stopping &&
-        thread_cond_wait_until(&scheduler->has_event, &scheduler->lock, wake))
+    for (uint64_t wake = clock_now() + WATCH_PERIOD;
+         !scheduler->stopping &&
+         thread_cond_wait_until(&scheduler->has_event, &scheduler->lock, wake);)
       ;
   }
   return leave(scheduler);
 }
 
-int scheduler_start(uint64_t precision, struct scheduler **result) {
-  struct scheduler *scheduler = calloc(1, sizeof(*scheduler));
+int scheduler_start(uint64_t precision, double budget,
+                    struct scheduler **result) {
+  struct scheduler *scheduler = malloc(sizeof(*scheduler));
   if (scheduler == NULL)
     return -ENOMEM;
+  *scheduler = (struct scheduler){.precision = precision,
+                                  .budget = budget,
+                                  .shared.scheduler = scheduler,
+                                  .shared_share = SHARED_BUDGET};
   pthread_mutex_init(&scheduler->lock, NULL);
-  thread_cond_init(&scheduler->has_work);
+  thread_cond_init(&scheduler->shared.has_work);
   thread_cond_init(&scheduler->has_event);
-  TAILQ_INIT(&scheduler->tasks);
-  scheduler->precision = precision;
-  scheduler->share = PACE_BUDGET;
+  TAILQ_INIT(&scheduler->cards);
   pthread_mutex_lock(&scheduler->lock);
-  int status = start_thread(scheduler, "rdma-burstwatch", watch);
+  int status = start_thread(scheduler, "rdma-burstwatch", watch, scheduler);
   pthread_mutex_unlock(&scheduler->lock);
   if (status != 0)
     scheduler_stop(scheduler, 0);
@@ -259,9 +399,11 @@ bool scheduler_wait_until_ready(struct scheduler *scheduler,
 }
 
 bool scheduler_stop(struct scheduler *scheduler, uint64_t deadline) {
+  struct scheduler_card *card;
   pthread_mutex_lock(&scheduler->lock);
   scheduler->stopping = true;
-  pthread_cond_broadcast(&scheduler->has_work);
+  announce_work(&scheduler->shared);
+  TAILQ_FOREACH(card, &scheduler->cards, link) { announce_work(&card->own); }
   pthread_cond_broadcast(&scheduler->has_event);
   while (
       scheduler->threads > 0 &&
@@ -272,13 +414,18 @@ bool scheduler_stop(struct scheduler *scheduler, uint64_t deadline) {
   if (!has_stopped)
     return false;
 
-  for (struct scheduler_task *task = TAILQ_FIRST(&scheduler->tasks), *next;
-       task != NULL; task = next) {
-    next = TAILQ_NEXT(task, link);
-    task->finish(task);
-    free(task);
+  struct scheduler_card *next_card;
+  for (card = TAILQ_FIRST(&scheduler->cards); card != NULL; card = next_card) {
+    next_card = TAILQ_NEXT(card, link);
+    for (struct scheduler_task *task = TAILQ_FIRST(&card->tasks), *next;
+         task != NULL; task = next) {
+      next = TAILQ_NEXT(task, link);
+      task->finish(task);
+      free(task);
+    }
+    free_card(scheduler, card);
   }
-  pthread_cond_destroy(&scheduler->has_work);
+  pthread_cond_destroy(&scheduler->shared.has_work);
   pthread_cond_destroy(&scheduler->has_event);
   pthread_mutex_destroy(&scheduler->lock);
   free(scheduler);

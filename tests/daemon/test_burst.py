@@ -17,6 +17,10 @@ TX_PEAK = "mlx5_0-1/gauge-tx_peak_bits_per_second"
 ROUNDING = 1.001
 
 
+def burst(*lines):
+    return "\n".join(["<Burst>", "SampleInterval 0.001", *lines, "</Burst>"])
+
+
 def burst_series(values, instance):
     return set(values.of(instance)) & (RATES | PACE)
 
@@ -158,7 +162,7 @@ def test_only_the_traffic_of_selected_ports_is_read(collectd, tree, faulty):
 
 def test_slow_reads_slow_the_sampler_down(collectd, tree, faulty):
     faulty.delay(tree.add("mlx5_0").port.path / "counters", 2)
-    collectd.start('Collect "link"\n' + FAST, sysfs=faulty, interval=0.5)
+    collectd.start('Collect "link"\n' + burst("ReadBudget 0.1"), sysfs=faulty, interval=0.5)
     rate = "mlx5_0-1/gauge-burst_samples_per_second"
     # Four reads of 2 ms in a tenth of the time are 12.5 samples a second.
     collectd.until(lambda v: v[rate] < 15 and v["mlx5_0-1/gauge-burst_window_us"] > 130000)

@@ -222,6 +222,31 @@ TEST(an_idle_counter_reads_zero_and_an_unmeasured_one_nothing) {
   assert_false(meter_take(&run.meter, run.now, &result));
 }
 
+TEST(time_that_was_not_sampled_is_no_silence) {
+  struct simulation run = simulation_at(MILLISECOND);
+  for (uint64_t i = 0; i < 30; i++)
+    FEED(&run, 1000 * i);
+  run.now += 10 * SECOND;
+  assert_between(result_of(&run).p99, 0.88e6, 1e6);
+
+  struct meter_result result;
+  FEED(&run, 29000, 29000);
+  result_of(&run);
+  FEED(&run, 29000, 29000);
+  assert_false(meter_take(&run.meter, run.now + 10 * SECOND, &result));
+}
+
+TEST(the_peak_tells_when_it_was) {
+  struct flow flow = {10 * SECOND, 50 * MILLISECOND, MEAN, 10 * MEAN, 1, 0};
+  struct simulation run = simulation_at(MILLISECOND);
+  run.now -= SECOND;
+  struct meter_result result = sample(&run, &flow, 5 * SECOND);
+  assert_in_range(result.peak_from, START - 2 * MILLISECOND,
+                  START + 2 * MILLISECOND);
+  assert_in_range(result.peak_to, START + 48 * MILLISECOND,
+                  START + 52 * MILLISECOND);
+}
+
 TEST(a_return_from_zero_is_no_peak) {
   struct simulation run = simulation_at(MILLISECOND);
   FEED(&run, 9000, 9001, 9002, 0, 0, 9005, 9006, 9007, 9008);
@@ -274,6 +299,8 @@ int main(void) {
       cmocka_unit_test(silence_counts_towards_the_percentile),
       cmocka_unit_test(
           an_idle_counter_reads_zero_and_an_unmeasured_one_nothing),
+      cmocka_unit_test(time_that_was_not_sampled_is_no_silence),
+      cmocka_unit_test(the_peak_tells_when_it_was),
       cmocka_unit_test(a_return_from_zero_is_no_peak),
       cmocka_unit_test(nor_is_a_value_that_the_next_read_takes_back),
       cmocka_unit_test(terms_of_a_sum_may_move_at_different_times),

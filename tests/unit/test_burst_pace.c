@@ -6,6 +6,8 @@
 
 #define EPOCH (1000 * SECOND + 17)
 
+#define BUDGET 0.1
+
 struct simulated {
   uint64_t read_time;
   struct pace pace;
@@ -15,13 +17,13 @@ struct simulated {
 /* One thread reads the devices for 40 s. Counts reads in the last 10 s, and
  * returns the part of them that it was busy. */
 static double simulate(struct simulated *devices, size_t count) {
-  double share = PACE_BUDGET;
+  double share = BUDGET;
   uint64_t busy = 0, divided = EPOCH;
   for (size_t i = 0; i < count; i++)
-    devices[i].pace = (struct pace){EPOCH, MILLISECOND, 0};
+    devices[i].pace = (struct pace){.epoch = EPOCH, .period = MILLISECOND};
   for (uint64_t now = EPOCH; now < EPOCH + 40 * SECOND;) {
     uint64_t wake = UINT64_MAX;
-    struct budget_division division = {.share = share};
+    struct budget_division division = {.budget = BUDGET, .share = share};
     for (struct simulated *d = devices; d < devices + count; d++) {
       if (d->due <= now) {
         pace_learn(&d->pace, d->read_time);
@@ -43,7 +45,7 @@ static double simulate(struct simulated *devices, size_t count) {
 }
 
 TEST(missed_deadlines_are_skipped) {
-  struct pace pace = {EPOCH, 1000, 0};
+  struct pace pace = {.epoch = EPOCH, .period = 1000};
   assert_int_equal(pace_next(&pace, EPOCH + 30, EPOCH + 40, 0.1), EPOCH + 1000);
   assert_int_equal(pace_next(&pace, EPOCH + 7300, EPOCH + 7310, 0.1),
                    EPOCH + 8000);
@@ -77,10 +79,36 @@ TEST(a_slow_device_does_not_set_the_pace_of_a_fast_one) {
 }
 
 TEST(one_long_read_does_not_slow_what_follows) {
-  struct pace pace = {EPOCH, MILLISECOND, 10 * MICROSECOND};
+  struct pace pace = {
+      .epoch = EPOCH, .period = MILLISECOND, .cost = 10 * MICROSECOND};
   uint64_t end = EPOCH + 60 * SECOND;
   pace_learn(&pace, 60 * SECOND);
   assert_int_equal(pace_next(&pace, end, end + 10, 0.1), end + MILLISECOND);
+}
+
+TEST(a_read_just_over_its_share_loses_little) {
+  struct simulated device = {.read_time = 110 * MICROSECOND};
+  simulate(&device, 1);
+  assert_in_range(device.reads, 8400, 9091);
+  assert_true(device.pace.is_slowed);
+}
+
+TEST(rare_dear_reads_count_against_the_budget) {
+  struct pace pace = {.epoch = EPOCH, .period = MILLISECOND};
+  uint64_t now = EPOCH, busy = 0;
+  for (unsigned i = 0; now < EPOCH + 100 * SECOND; i++) {
+    uint64_t took = i % 10 == 9 ? 5 * MILLISECOND : 2 * MICROSECOND;
+    pace_learn(&pace, took);
+    now = pace_next(&pace, now, now + took, BUDGET);
+    busy += took;
+  }
+  assert_in_range(busy / MILLISECOND, 9000, 10200);
+}
+
+TEST(without_a_budget_only_the_period_counts) {
+  struct pace pace = {.epoch = EPOCH, .period = 1000, .cost = 900};
+  assert_int_equal(pace_next(&pace, EPOCH, EPOCH + 900, 0), EPOCH + 1000);
+  assert_false(pace.is_slowed);
 }
 
 int main(void) {
@@ -89,6 +117,9 @@ int main(void) {
       cmocka_unit_test(cheap_reads_keep_their_interval),
       cmocka_unit_test(dear_reads_take_a_tenth_of_the_time_between_them),
       cmocka_unit_test(a_slow_device_does_not_set_the_pace_of_a_fast_one),
+      cmocka_unit_test(a_read_just_over_its_share_loses_little),
+      cmocka_unit_test(rare_dear_reads_count_against_the_budget),
+      cmocka_unit_test(without_a_budget_only_the_period_counts),
       cmocka_unit_test(one_long_read_does_not_slow_what_follows),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
