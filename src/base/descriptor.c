@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* The soft limit rises in steps, since the exec plugin slows with its size. */
@@ -80,6 +81,7 @@ void descriptor_release(int *fd) {
     held--;
   }
   pthread_mutex_unlock(&lock);
-  close(*fd);
+  /* Not close(): ibsim's preload takes every number from 1024 for its own. */
+  syscall(SYS_close, *fd);
   *fd = -1;
 }

@@ -1,29 +1,71 @@
 #include "devices/counter_state.h"
 
-#define WRAP (UINT64_C(1) << 32)
-#define LARGEST_WRAP_STEP (UINT64_C(1) << 30)
+#include "base/clock.h"
+#include "base/util.h"
 
-bool counter_state_update(struct counter_state *counter, uint64_t raw,
-                          bool wraps) {
-  uint64_t wrapped_step = raw + WRAP - counter->last;
-  bool could_be_wrap =
-      wraps && counter->last < WRAP && wrapped_step < LARGEST_WRAP_STEP;
+/* 3.2 Tb/s, four times the fastest port. A port's own rate will not do: drivers
+ * understate it. */
+#define MOST_BYTES_PER_NANOSECOND 400
+/* A counter may be brought up to date only this often. */
+#define UPDATE_PERIOD SECOND
 
-  if (!counter->started) {
-    counter->total = counter->from_zero ? 0 : raw;
-  } else if (raw >= counter->last) {
-    counter->total += raw - counter->last;
-  } else if (could_be_wrap && (raw != 0 || counter->fell)) {
-    /* A first 0 is doubted even here: it is what a refused query gives. */
-    counter->total += wrapped_step;
-  } else if (counter->fell) {
-    counter->total = raw;
-  } else {
-    counter->fell = true;
+static bool is_possible(const struct counter_state *counter,
+                        const struct counter_read *read, uint64_t rise) {
+  uint64_t time =
+      read->time - MIN_OF(counter->time, read->time) + UPDATE_PERIOD;
+  return rise / MOST_BYTES_PER_NANOSECOND <= time / MAX_OF(read->bytes, 1);
+}
+
+/* Whether a counter that read 0 is back about where it was. From 1, that is
+ * more likely a reset and one new event. */
+static bool has_returned(const struct counter_state *counter, uint64_t raw) {
+  uint64_t before = counter->before_zero;
+  return before > 1 && raw >= before && raw - before <= before / 16;
+}
+
+static bool could_be_wrap(const struct counter_state *counter,
+                          const struct counter_read *read) {
+  return counter->last < read->wrap &&
+         read->raw + read->wrap - counter->last < read->wrap / 4;
+}
+
+static bool is_doubted(const struct counter_state *counter,
+                       const struct counter_read *read) {
+  uint64_t before = counter->started ? counter->last : counter->before_zero;
+  if (read->raw == 0)
+    return before != 0 && counter->withheld < COUNTER_DOUBTED_ZEROS;
+  return read->raw < counter->last && !could_be_wrap(counter, read) &&
+         counter->withheld == 0;
+}
+
+bool counter_state_take(struct counter_state *counter,
+                        struct counter_read read) {
+  if (is_doubted(counter, &read)) {
+    counter->withheld++;
     return false;
   }
+
+  bool is_believed = true;
+  if (!counter->started) {
+    counter->total += counter->from_zero ? 0 : read.raw;
+  } else if (read.raw < counter->last) {
+    counter->total = could_be_wrap(counter, &read)
+                         ? counter->total + read.raw + read.wrap - counter->last
+                         : read.raw;
+    counter->before_zero = counter->last;
+  } else if (has_returned(counter, read.raw)) {
+    counter->total += read.raw - counter->before_zero;
+  } else if (is_possible(counter, &read, read.raw - counter->last)) {
+    counter->total += read.raw - counter->last;
+  } else {
+    /* The total goes on from where it is, so that no rate spans the step. */
+    is_believed = false;
+  }
+  if (read.raw != 0)
+    counter->before_zero = 0;
   counter->started = true;
-  counter->fell = false;
-  counter->last = raw;
-  return true;
+  counter->withheld = 0;
+  counter->last = read.raw;
+  counter->time = read.time;
+  return is_believed;
 }

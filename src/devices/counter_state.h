@@ -5,18 +5,37 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* So many reads of 0 in a row are taken for refused queries. */
+#define COUNTER_DOUBTED_ZEROS 3
+
 /* All zero is a counter that has not been read. */
 struct counter_state {
-  uint64_t total; /* starts at the kernel's value */
-  uint64_t last;  /* the last value that was believed */
+  uint64_t total;       /* starts at the kernel's value, added to what it is */
+  uint64_t last;        /* the last value that was believed */
+  uint64_t time;        /* when that was read */
+  uint64_t before_zero; /* the value before a 0 that may yet prove false */
+  unsigned char withheld; /* reads in a row */
   bool started;
-  bool fell;      /* the last read was withheld */
-  bool from_zero; /* start at 0 instead, to join a sum without a jump */
+  bool from_zero; /* leave out the kernel's value, to join a sum smoothly */
 };
 
-/* Takes one read. Returns false if it is withheld until the next one confirms
- * it. `wraps` says that the counter is 32 bits wide and wraps. */
-bool counter_state_update(struct counter_state *counter, uint64_t raw,
-                          bool wraps);
+struct counter_read {
+  uint64_t raw;
+  uint64_t time;
+  uint64_t wrap;  /* the value that it reads as 0; 0 if it does not wrap */
+  unsigned bytes; /* the least that one count stands for; 0 means 1 */
+};
+
+/* Takes one read. Returns false if it is withheld. */
+bool counter_state_take(struct counter_state *counter,
+                        struct counter_read read);
+
+/* For callers that have not moved to reading_update. */
+static inline bool counter_state_update(struct counter_state *counter,
+                                        uint64_t raw, bool wraps) {
+  return counter_state_take(
+      counter, (struct counter_read){raw, counter->time + 1000000000,
+                                     wraps ? UINT64_C(1) << 32 : 0, 1});
+}
 
 #endif

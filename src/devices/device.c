@@ -1,11 +1,14 @@
 #include "devices/device.h"
 
 #include "base/units.h"
+#include "devices/listing.h"
 #include "devices/readings.h"
 #include "kernel/nldev.h"
 #include "kernel/sysfs.h"
 
 #include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,8 +24,8 @@ static int add_listed(const struct sysfs_entry *entry, void *context) {
                     sizeof(*listing->items)) != 0)
     return -ENOMEM;
   struct listed_device *listed = &listing->items[listing->count++];
+  *listed = (struct listed_device){.inode = entry->inode};
   text_copy(listed->name, sizeof(listed->name), entry->name);
-  listed->inode = entry->inode;
   return 0;
 }
 
@@ -39,9 +42,39 @@ int device_list(const struct device_options *options,
   return status;
 }
 
+static void note_in_netlink(const struct nldev_device *known, void *listing) {
+  struct listed_device *listed = listing_find(listing, known->name);
+  if (listed != NULL) {
+    listed->is_in_netlink = true;
+    listed->index = known->index;
+    listed->guid = known->guid;
+  }
+}
+
+int device_list_in_netlink(const struct device_options *options,
+                           struct device_listing *listing,
+                           struct netlink *netlink) {
+  char folder[PATH_SIZE];
+  text_format(folder, sizeof(folder), "%s/class/infiniband",
+              options->sysfs_root);
+  listing_sort(listing);
+  /* A copy of a tree may hold links into the live one. */
+  bool is_live = false;
+  for (size_t i = 0; options->netlink && !is_live && i < listing->count; i++) {
+    char path[PATH_SIZE];
+    text_format(path, sizeof(path), "%s/%s", folder, listing->items[i].name);
+    is_live = sysfs_is_live(path);
+  }
+  return is_live ? nldev_list_devices(
+                       netlink,
+                       &(struct nldev_device_sink){note_in_netlink, listing})
+                 : 0;
+}
+
 struct ports {
   const struct device_options *options;
-  const char *device;
+  const struct listed_device *listed;
+  struct progress *progress;
   size_t seen;
   unsigned *selected;
   size_t count;
@@ -58,7 +91,7 @@ static int add_port(const struct sysfs_entry *entry, void *context) {
 
   const struct patterns *patterns = &ports->options->ports;
   if (!patterns_empty(patterns) &&
-      patterns_match_port(patterns, ports->device, (unsigned)number) ==
+      patterns_match_port(patterns, ports->listed->name, (unsigned)number) ==
           ports->options->ignore_selected)
     return 0;
   if (array_reserve(&ports->selected, &ports->capacity, ports->count + 1,
@@ -92,23 +125,37 @@ static int open_port(struct node *node, const struct device *device,
 }
 
 /* Sysfs may be another namespace's, where the name is some other device's. */
-static int match_netlink(struct device *device, struct sockets *sockets) {
+static int match_netlink(struct device *device, const struct ports *ports) {
   char text[32];
   uint64_t guid = 0;
-  struct nldev_device known = {.name = device->name};
   int status =
       sysfs_read(device->nodes[0].path, "node_guid", text, sizeof(text));
   if (status == 0)
     status = sysfs_parse(FORMAT_GUID, text, &guid);
-  if (status == 0)
-    status = nldev_find_device(&sockets->netlink, &known);
-  device->has_netlink = status == 0 && known.found && known.guid == guid;
-  device->index = known.index;
+  device->has_netlink = status == 0 && ports->listed->guid == guid;
+  device->index = ports->listed->index;
   return error_is_shortage(status) ? status : 0;
 }
 
+/* Virtual functions can lie on other buses than their card, and a subfunction
+ * lies in its function's folder. */
+static void find_card(struct device *device) {
+  char link[PATH_SIZE], path[PATH_MAX];
+  text_format(link, sizeof(link), "%s/device%s", device->nodes[0].path,
+              device->is_virtual_function ? "/physfn" : "");
+  text_copy(device->card, sizeof(device->card), device->name);
+  if (realpath(link, path) == NULL)
+    return;
+  for (char *slash; (slash = strrchr(path, '/')) != NULL; *slash = '\0')
+    if (fnmatch("*:??:??.?", slash + 1, 0) == 0) {
+      *strrchr(slash, '.') = '\0';
+      text_copy(device->card, sizeof(device->card), slash + 1);
+      return;
+    }
+}
+
 static int fill(struct device *device, const char *path,
-                const struct ports *ports, struct sockets *sockets) {
+                const struct ports *ports) {
   struct node *self = &device->nodes[device->node_count++];
   self->path = strdup(path);
   if (self->path == NULL)
@@ -116,17 +163,20 @@ static int fill(struct device *device, const char *path,
   name_unique(self->instance, DEVICE_INSTANCE_SIZE, device->name);
 
   int status = 0;
-  for (size_t i = 0; status == 0 && i < ports->count; i++)
+  for (size_t i = 0; status == 0 && i < ports->count; i++) {
     status = open_port(&device->nodes[device->node_count++], device,
                        ports->selected[i]);
+    progress_note(ports->progress);
+  }
+  find_card(device);
   device->is_live = sysfs_is_live(path);
-  if (status == 0 && device->is_live && device->options->netlink)
-    status = match_netlink(device, sockets);
+  if (status == 0 && device->is_live && ports->listed->is_in_netlink)
+    status = match_netlink(device, ports);
   return status;
 }
 
 static int build(const char *path, uint64_t inode, struct ports *ports,
-                 struct sockets *sockets, struct device **result) {
+                 struct device **result) {
   bool is_virtual_function = sysfs_has(path, "device/physfn");
   if (is_virtual_function && !ports->options->virtual_functions)
     return 0;
@@ -138,10 +188,10 @@ static int build(const char *path, uint64_t inode, struct ports *ports,
   device->options = ports->options;
   device->inode = inode;
   device->is_virtual_function = is_virtual_function;
-  text_copy(device->name, sizeof(device->name), ports->device);
+  text_copy(device->name, sizeof(device->name), ports->listed->name);
   qsort(ports->selected, ports->count, sizeof(unsigned), compare_ports);
 
-  int status = fill(device, path, ports, sockets);
+  int status = fill(device, path, ports);
   if (status != 0)
     device_close(device);
   else
@@ -149,23 +199,33 @@ static int build(const char *path, uint64_t inode, struct ports *ports,
   return status;
 }
 
-int device_open(const struct device_options *options, const char *name,
-                struct sockets *sockets, struct device **device) {
+static bool is_link(const struct device_options *options, const char *name) {
+  char folder[PATH_SIZE], target[NAME_SIZE];
+  text_format(folder, sizeof(folder), "%s/class/infiniband",
+              options->sysfs_root);
+  return sysfs_link_name(folder, name, target, sizeof(target)) == 0;
+}
+
+int device_open(const struct device_options *options,
+                const struct listed_device *listed, struct progress *progress,
+                struct device **device) {
   char path[PATH_SIZE], folder[PATH_SIZE];
   text_format(path, sizeof(path), "%s/class/infiniband/%s", options->sysfs_root,
-              name);
+              listed->name);
   text_format(folder, sizeof(folder), "%s/ports", path);
   *device = NULL;
 
   uint64_t inode = 0;
-  struct ports ports = {.options = options, .device = name};
+  struct ports ports = {options, listed, .progress = progress};
   int status = sysfs_inode(path, &inode);
+  if (sysfs_is_absent(status) && is_link(options, listed->name))
+    return -ENOLINK;
   if (status == 0)
     status = sysfs_list(folder, add_port, &ports);
   if (sysfs_is_absent(status) || (status == 0 && ports.seen == 0))
     status = -ENODEV;
   if (status == 0 && ports.count > 0)
-    status = build(path, inode, &ports, sockets, device);
+    status = build(path, inode, &ports, device);
   free(ports.selected);
   return status;
 }

@@ -3,6 +3,7 @@
 #ifndef DEVICES_DEVICE_H
 #define DEVICES_DEVICE_H
 
+#include "devices/progress.h"
 #include "devices/snapshot.h"
 #include "devices/sockets.h"
 
@@ -11,7 +12,10 @@
 
 struct listed_device {
   char name[NAME_SIZE];
-  uint64_t inode; /* of its entry: the same after a rename */
+  uint64_t inode;     /* of its entry: the same after a rename */
+  bool is_in_netlink; /* by that name, with this index and GUID */
+  uint32_t index;
+  uint64_t guid;
 };
 
 /* All zero is an empty listing. Its memory is reused. */
@@ -26,10 +30,17 @@ struct device_listing {
 int device_list(const struct device_options *options,
                 struct device_listing *listing);
 
-/* Gives a device with empty sets; or NULL, with no error, if the options
- * select none of its ports. -ENODEV means that it has no ports yet. */
-int device_open(const struct device_options *options, const char *name,
-                struct sockets *sockets, struct device **device);
+/* Sorts the listing, and looks its names up with one netlink request. */
+int device_list_in_netlink(const struct device_options *options,
+                           struct device_listing *listing,
+                           struct netlink *netlink);
+
+/* Gives a device with empty sets; or NULL, with no error, if the options select
+ * none of its ports. -ENODEV means that it has no ports yet, and -ENOLINK that
+ * its name is a link to nowhere. `progress` may be NULL. */
+int device_open(const struct device_options *options,
+                const struct listed_device *listed, struct progress *progress,
+                struct device **device);
 
 /* The device with its lists of readings, for another thread to read. None is
  * `needed` or has a value. Does not block. Returns NULL without memory. */

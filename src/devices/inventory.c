@@ -1,44 +1,87 @@
 #include "devices/inventory.h"
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "devices/tracked_device.h"
 #include "kernel/sysfs.h"
+#include "kernel/verbs.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define LONGEST_JOB_WAIT SECOND
-/* Replace a device, open it, scan it, read it. */
-#define PASSES 4
+#define STALL_TIME SECOND
+/* Replace a device, open it, scan its link and then what follows the link, read
+ * it, scan what the link's state has changed, read that. */
+#define PASSES 7
+/* Fewer may be a passing load on the host. */
+#define ROUNDS_BEHIND_WORTH_LOGGING 3
 
 struct inventory {
   struct inventory_status status;
   struct tracked_device **entries;
   size_t capacity;
+  struct tracked_device *retired; /* waiting for their last job */
   struct rounds rounds;
+
+  /* These belong to `list` while it is pending. */
   struct pool_job list;
   struct device_listing listing;
   int list_status;
+  uint64_t listing_sum; /* of the names that netlink was last asked about */
+  struct schedule ask_netlink;
+  bool has_asked_netlink;
+
   struct retry list_retry;
-  bool has_listed, refusal_logged;
-  struct tracked_device *retired; /* waiting for their last job */
+  unsigned rounds_behind;
+  bool has_listed, refusal_logged, dangling_logged, behind_logged;
 };
+
+static uint64_t sum_of(const struct device_listing *listing) {
+  uint64_t sum = 0;
+  for (size_t i = 0; i < listing->count; i++)
+    sum +=
+        name_hash(listing->items[i].name) * (2 * listing->items[i].inode + 1);
+  return sum;
+}
 
 static void run_list(struct pool_job *job, struct sockets *sockets) {
   struct inventory *inventory =
       (void *)((char *)job - offsetof(struct inventory, list));
-  (void)sockets;
-  inventory->list_status =
-      device_list(inventory->rounds.options, &inventory->listing);
+  const struct device_options *options = inventory->rounds.options;
+  inventory->has_asked_netlink = false;
+  inventory->list_status = device_list(options, &inventory->listing);
+  if (inventory->list_status != 0)
+    return;
+
+  /* Netlink learns of a new device a little later than sysfs. */
+  uint64_t sum = sum_of(&inventory->listing), now = clock_now();
+  if (sum != inventory->listing_sum) {
+    inventory->ask_netlink = schedule_first(true);
+    verbs_note_change();
+  }
+  inventory->listing_sum = sum;
+  if (!schedule_due(&inventory->ask_netlink, now, 0))
+    return;
+  int status =
+      device_list_in_netlink(options, &inventory->listing, &sockets->netlink);
+  if (error_is_shortage(status)) {
+    inventory->list_status = status;
+    return;
+  }
+  inventory->has_asked_netlink = status == 0;
+  bool has_all = true;
+  for (size_t i = 0; i < inventory->listing.count; i++)
+    has_all &= inventory->listing.items[i].is_in_netlink;
+  if (has_all)
+    inventory->ask_netlink = schedule_first(false);
+  schedule_next(&inventory->ask_netlink, now);
 }
 
 struct inventory *inventory_create(const struct device_options *options,
                                    const struct planner *planner,
                                    uint64_t interval) {
   uint64_t timeout =
-      MIN_OF(MAX_OF(interval / 20, 5 * MILLISECOND), 200 * MILLISECOND);
+      MIN_OF(MAX_OF(interval / 20, 20 * MILLISECOND), 200 * MILLISECOND);
   struct inventory *inventory = calloc(1, sizeof(*inventory));
   struct pool *pool = inventory != NULL ? pool_create(timeout) : NULL;
   if (pool == NULL) {
@@ -46,10 +89,11 @@ struct inventory *inventory_create(const struct device_options *options,
     return NULL;
   }
   inventory->list.run = run_list;
-  inventory->rounds = (struct rounds){.options = options,
-                                      .planner = *planner,
-                                      .pool = pool,
-                                      .interval = interval};
+  inventory->list.priority = PRIORITY_HOST;
+  inventory->rounds.options = options;
+  inventory->rounds.planner = *planner;
+  inventory->rounds.pool = pool;
+  inventory->rounds.time.interval = interval;
   return inventory;
 }
 
@@ -73,7 +117,7 @@ static struct tracked_device *insert(struct inventory *inventory, size_t at,
                     inventory->status.count + 1,
                     sizeof(struct tracked_device *)) == 0)
     tracked = tracked_device_create(&inventory->rounds, listed,
-                                  inventory->has_listed);
+                                    inventory->has_listed);
   if (tracked == NULL) {
     inventory->status.is_complete = false;
     return NULL;
@@ -88,6 +132,7 @@ static void retire(struct inventory *inventory, size_t at) {
   struct tracked_device *tracked = inventory->entries[at];
   memmove(&inventory->entries[at], &inventory->entries[at + 1],
           (--inventory->status.count - at) * sizeof(struct tracked_device *));
+  tracked_device_retire(tracked, &inventory->rounds);
   tracked->next_retired = inventory->retired;
   inventory->retired = tracked;
 }
@@ -106,7 +151,7 @@ static void free_retired(struct inventory *inventory) {
 
 static void follow_listing(struct inventory *inventory) {
   const struct device_listing *listing = &inventory->listing;
-  uint64_t round = inventory->rounds.number;
+  uint64_t round = inventory->rounds.time.number;
   inventory->status.is_complete = true;
   for (size_t i = 0; i < listing->count; i++) {
     const struct listed_device *listed = &listing->items[i];
@@ -120,8 +165,11 @@ static void follow_listing(struct inventory *inventory) {
       retire(inventory, at);
       tracked = insert(inventory, at, listed);
     }
-    if (tracked != NULL)
-      tracked->listed_in = round;
+    if (tracked == NULL)
+      continue;
+    tracked->listed_in = round;
+    if (inventory->has_asked_netlink)
+      tracked_device_relist(tracked, listed);
   }
   for (size_t at = inventory->status.count; at-- > 0;)
     if (inventory->entries[at]->listed_in != round)
@@ -135,18 +183,19 @@ static void follow_listing(struct inventory *inventory) {
   inventory->refusal_logged = listing->refused > 0;
 }
 
-static void list_devices(struct inventory *inventory, uint64_t deadline) {
+static void list_devices(struct inventory *inventory, uint64_t deadline,
+                         uint64_t stall_time) {
   struct rounds *rounds = &inventory->rounds;
   if (inventory->list.state == JOB_IDLE) {
     pool_submit(rounds->pool, &inventory->list);
-    pool_wait(rounds->pool, deadline, LONGEST_JOB_WAIT);
+    pool_wait_for(rounds->pool, &inventory->list, deadline, stall_time);
   }
   inventory->status.list_error = -ETIMEDOUT;
   if (!pool_take(&inventory->list))
     return;
 
   int status = inventory->status.list_error = inventory->list_status;
-  if (status != 0 && retry_failed(&inventory->list_retry, rounds->start))
+  if (status != 0 && retry_failed(&inventory->list_retry, rounds->time.start))
     log_warning("Cannot list the devices under %s: %s.",
                 rounds->options->sysfs_root, error_text(status));
   else if (status == 0 && retry_succeeded(&inventory->list_retry))
@@ -170,53 +219,90 @@ static void harvest(struct inventory *inventory) {
   }
 }
 
-static void run_round(struct inventory *inventory, uint64_t time, bool read) {
-  struct rounds *rounds = &inventory->rounds;
-  rounds->number++;
-  rounds->start = clock_now();
+static void begin_round(struct inventory *inventory) {
+  struct round_time *time = &inventory->rounds.time;
+  uint64_t last_start = time->start;
+  time->number++;
+  time->start = clock_now();
+  size_t behind = 0;
   for (size_t i = 0; i < inventory->status.count; i++)
-    tracked_device_begin_round(inventory->entries[i]);
-  list_devices(inventory, rounds->start + time / 2);
+    behind += tracked_device_begin_round(inventory->entries[i],
+                                         &inventory->rounds, last_start);
 
-  /* A job that was late for the last round may have its values now. */
-  harvest(inventory);
-  for (int pass = 0; pass < PASSES; pass++) {
-    unsigned jobs = 0;
-    for (size_t i = 0; i < inventory->status.count; i++)
-      jobs += tracked_device_submit(inventory->entries[i], rounds, read);
-    if (jobs == 0)
-      break;
-    pool_wait(rounds->pool, rounds->start + time, LONGEST_JOB_WAIT);
-    harvest(inventory);
+  inventory->rounds_behind = behind > 0 ? inventory->rounds_behind + 1 : 0;
+  if (inventory->rounds_behind < ROUNDS_BEHIND_WORTH_LOGGING ||
+      inventory->behind_logged)
+    return;
+  inventory->behind_logged = true;
+  log_warning(
+      "The devices answer too slowly for everything to be read within "
+      "the interval. Traffic and state come first, and the rest arrives "
+      "late, port by port. Raise Interval, or select less with Collect, "
+      "Counter or Port.");
+}
+
+static void end_round(struct inventory *inventory, uint64_t stall_time) {
+  const struct tracked_device *dangling = NULL;
+  for (size_t i = inventory->status.count; i-- > 0;) {
+    tracked_device_end_round(inventory->entries[i], stall_time);
+    if (inventory->entries[i]->is_dangling)
+      dangling = inventory->entries[i];
   }
-
-  for (size_t i = 0; i < inventory->status.count; i++)
-    tracked_device_end_round(inventory->entries[i], rounds);
+  if (dangling != NULL && !inventory->dangling_logged)
+    log_warning("%s/class/infiniband/%s is a link that leads nowhere, so such "
+                "devices are left out. A container needs the host's whole "
+                "/sys, with /sys/devices.",
+                inventory->rounds.options->sysfs_root,
+                dangling->entry.listed.name);
+  inventory->dangling_logged = dangling != NULL;
   free_retired(inventory);
 }
 
+/* Takes `time` at most. */
+static void run_round(struct inventory *inventory, uint64_t time,
+                      uint64_t stall_time, bool read) {
+  struct rounds *rounds = &inventory->rounds;
+  begin_round(inventory);
+  list_devices(inventory, rounds->time.start + time / 2, stall_time);
+
+  /* What was late for the last round may be there now. */
+  harvest(inventory);
+  for (int pass = 0; pass < PASSES; pass++) {
+    bool any = false;
+    for (size_t i = 0; i < inventory->status.count; i++)
+      any |= tracked_device_submit(inventory->entries[i], rounds, read);
+    if (!any && pass > 0)
+      break;
+    pool_wait(rounds->pool, rounds->time.start + time, stall_time);
+    harvest(inventory);
+  }
+  /* A short round cannot have waited that long. */
+  end_round(
+      inventory,
+      MIN_OF(stall_time, MAX_OF(time / 2, pool_unusual_read(rounds->pool))));
+}
+
 void inventory_discover(struct inventory *inventory, uint64_t time) {
-  run_round(inventory, time, false);
+  run_round(inventory, time, STALL_TIME, false);
 }
 
 void inventory_round(struct inventory *inventory) {
-  run_round(inventory, inventory->rounds.interval / 2, true);
+  run_round(inventory, inventory->rounds.time.interval / 2, STALL_TIME, true);
 }
 
 void inventory_whole_round(struct inventory *inventory, uint64_t stall_time) {
-  run_round(inventory, 2 * stall_time, true);
+  run_round(inventory, INT64_MAX, stall_time, true);
 }
 
 void inventory_request_scan(struct inventory *inventory, size_t index) {
-  for (size_t id = 0; id < READ_JOB_COUNT; id++)
-    inventory->entries[index]->lanes[id].scan.due = 0;
+  tracked_device_request_scan(inventory->entries[index]);
 }
 
 struct inventory_status inventory_status(const struct inventory *inventory) {
   struct inventory_status status = inventory->status;
   status.options = inventory->rounds.options;
-  status.interval = inventory->rounds.interval;
-  status.start = inventory->rounds.start;
+  status.interval = inventory->rounds.time.interval;
+  status.start = inventory->rounds.time.start;
   status.errors = inventory->rounds.errors;
   return status;
 }
@@ -250,6 +336,7 @@ bool inventory_destroy(struct inventory *inventory, uint64_t deadline) {
     next = tracked->next_retired;
     tracked_device_destroy(tracked, &inventory->rounds);
   }
+  verbs_free();
   free(inventory->entries);
   free(inventory->listing.items);
   free(inventory);

@@ -1,5 +1,7 @@
 #include "devices/listing.h"
 
+#include "base/util.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,4 +20,12 @@ static int compare(const void *a, const void *b) {
 void listing_sort(struct device_listing *listing) {
   if (listing->count > 0)
     qsort(listing->items, listing->count, sizeof(*listing->items), compare);
+}
+
+struct listed_device *listing_find(const struct device_listing *listing,
+                                   const char *name) {
+  struct listed_device key = {0};
+  if (listing->count == 0 || !text_copy(key.name, sizeof(key.name), name))
+    return NULL;
+  return bsearch(&key, listing->items, listing->count, sizeof(key), compare);
 }

@@ -9,4 +9,8 @@ bool listing_has(const struct device_listing *listing, const char *name);
 /* Into natural order: mlx5_2 before mlx5_10. */
 void listing_sort(struct device_listing *listing);
 
+/* In a sorted listing; NULL if there is none. */
+struct listed_device *listing_find(const struct device_listing *listing,
+                                   const char *name);
+
 #endif

@@ -1,6 +1,5 @@
 #include "devices/read_context.h"
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "devices/readings.h"
 #include "kernel/sysfs.h"
@@ -25,15 +24,16 @@ static void note(struct reading_changes *changes, const struct reading *reading,
 
 void read_context_record(struct read_context *context, struct reading *reading,
                          int status, uint64_t raw) {
+  uint64_t now = progress_note(context->progress);
   /* A device that is being removed still has its folder for a moment. */
-  bool may_be_leaving = status == -ENODEV && !reading->work.was_gone;
-  reading->work.was_gone = status == -ENODEV;
+  bool may_be_leaving = status == -ENODEV && reading->work.error != -ENODEV;
+  reading->work.error = status != -ENODATA ? status : 0;
   if (may_be_leaving) {
     context->wants_scan = true;
   } else if (status == 0) {
     reading->work.raw = raw;
     reading->work.fresh = true;
-    reading->work.time = clock_now();
+    reading->work.time = now;
     if (reading->work.retry.failures > 0 &&
         retry_succeeded(&reading->work.retry))
       note(&context->recovered, reading, 0);

@@ -2,6 +2,7 @@
 #ifndef DEVICES_READ_CONTEXT_H
 #define DEVICES_READ_CONTEXT_H
 
+#include "devices/progress.h"
 #include "devices/snapshot.h"
 #include "devices/sockets.h"
 
@@ -18,7 +19,8 @@ struct read_context {
   struct counter_set *set;
   struct port_link link; /* a job must not look at the node's other sets */
   struct sockets *sockets;
-  int *folder_fd; /* optional; see sysfs_reread */
+  struct progress *progress; /* optional; each record notes it */
+  int *folder_fd;            /* optional; see sysfs_reread */
   uint64_t now;
 
   unsigned errors;
@@ -29,8 +31,8 @@ struct read_context {
 /* Whether the reading is wanted, still lacks its value, and may be tried. */
 static inline bool read_context_should_read(const struct read_context *context,
                                             const struct reading *reading) {
-  return reading->work.wanted && !reading->work.fresh &&
-         retry_due(&reading->work.retry, context->now);
+  return reading->work.wanted && !reading->work.is_deferred &&
+         !reading->work.fresh && retry_due(&reading->work.retry, context->now);
 }
 
 bool read_context_should_read_any(const struct read_context *context);

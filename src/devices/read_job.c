@@ -1,11 +1,11 @@
 #include "devices/read_job.h"
 
-#include "base/clock.h"
-#include "base/descriptor.h"
-#include "base/log.h"
 #include "devices/device.h"
 
-#include <errno.h>
+#include <stdlib.h>
+
+/* After this long, a device with many ports gives way to the others. */
+#define TURN (10 * MILLISECOND)
 
 const struct reader *const readers[SET_COUNT] = {
     [SET_PMA] = &reader_pma,
@@ -17,154 +17,112 @@ const struct reader *const readers[SET_COUNT] = {
     [SET_LINK] = &reader_link,
     [SET_LIMITS] = &reader_limits,
     [SET_ETHERNET] = &reader_ethernet,
-[SET_NETDEV] = &reader_netdev,
-[SET_IDENTITY] = &reader_identity,
-[SET_PEER] = &reader_peer,
-[SET_OPTICS] = &reader_optics,
+    [SET_NETDEV] = &reader_netdev,
+    [SET_IDENTITY] = &reader_identity,
+    [SET_TOPOLOGY] = &reader_topology,
+    [SET_PEER] = &reader_peer,
+    [SET_OPTICS] = &reader_optics,
 };
 
-/* A place among the lane's sets. All zero is before the first. */
-struct cursor {
-  size_t next;
-  struct node *node;
-  struct counter_set *set;
-  const struct reader *reader;
-};
-
-static bool advance(const struct read_job *lane, struct cursor *at) {
-  while (at->next < lane->device->node_count * SET_COUNT) {
-    size_t id = at->next % SET_COUNT;
-    at->node = &lane->device->nodes[at->next++ / SET_COUNT];
-    at->set = &at->node->sets[id];
-    at->reader = readers[id];
-    if (at->reader->job == lane->id && (lane->sets & SET_BIT(id)) &&
-        (at->node->is_port ? at->reader->on_port : at->reader->on_device))
-      return true;
+static struct read_step *next_step(struct read_job_part *self,
+                                   enum read_part part) {
+  struct read_job *job = self->owner;
+  for (size_t i = 0; !job->is_cancelled && i < job->step_count; i++) {
+    struct read_step *step = &job->steps[self->next];
+    if (read_step_has_work(step, part))
+      return step;
+    self->next = (self->next + 1) % job->step_count;
   }
-  return false;
+  return NULL;
 }
 
-bool read_job_prepare(struct read_job *lane, bool scan, bool read) {
-  bool has_sets = false, has_wanted = false;
-  for (struct cursor at = {0}; advance(lane, &at);) {
-    has_sets = true;
-    for (size_t i = 0; i < at.set->readings.count; i++) {
-      struct reading *reading = &at.set->readings.items[i];
-      reading->work.wanted = reading->needed;
-      reading->work.fresh = false;
-      has_wanted |= reading->needed;
-    }
+static void check_device(struct read_job *job) {
+  job->should_check = false;
+  pthread_mutex_unlock(job->lock);
+  bool is_current = device_is_current(job->steps[0].device);
+  pthread_mutex_lock(job->lock);
+  job->steps[0].is_outdated |= !is_current;
+}
+
+static void run_part(struct pool_job *pool_job, struct sockets *sockets) {
+  struct read_job_part *self = (struct read_job_part *)pool_job;
+  struct read_job *job = self->owner;
+  enum read_part part =
+      self == &job->parts[PART_FIRST] ? PART_FIRST : PART_REST;
+  uint64_t end = pool_job->progress.time + TURN;
+  pthread_mutex_lock(job->lock);
+  if (job->should_check)
+    check_device(job);
+  for (struct read_step *step; (step = next_step(self, part)) != NULL;) {
+    pool_job->has_more = pool_job->progress.time >= end;
+    if (pool_job->has_more)
+      break;
+    read_step_run(step, part, job->lock, sockets, &pool_job->progress);
+    self->next = (self->next + 1) % job->step_count;
   }
-  lane->scan = scan && has_sets;
-  lane->read = read && has_wanted;
-  lane->did_read = lane->wants_scan = lane->outdated = false;
-  lane->errors = 0;
-  return lane->scan || lane->read;
+  pthread_mutex_unlock(job->lock);
 }
 
-static struct read_context read_context_of(const struct read_job *lane,
-                                           const struct cursor *at,
-                                           struct sockets *sockets,
-                                           uint64_t now) {
-  return (struct read_context){.device = lane->device,
-                               .node = at->node,
-                               .set = at->set, .link = node_link(at->node),
-                               .sockets = sockets,
-                               .now = now};
+static bool has_step(enum read_job_id job, unsigned sets,
+                     const struct node *node, size_t id) {
+  const struct reader *reader = readers[id];
+  return reader->job == job && (sets & SET_BIT(id)) &&
+         (node->is_port ? reader->on_port : reader->on_device);
 }
 
-/* Returns whether the set has changed. */
-static bool scan_set(struct read_job *lane, const struct cursor *at,
-                     struct read_context *context) {
-  struct counter_set *set = at->set;
-  struct readings found = {0};
-  int status = at->reader->scan(context, &found);
-  if (status != 0) {
-    readings_free(&found);
-    lane->errors++;
-    lane->wants_scan = true;
-    if (retry_failed(&set->work.scan, context->now))
-      log_warning("%s: cannot list its %s: %s.", at->node->instance,
-                  at->reader->what,
-                  status == -E2BIG ? "there are too many" : error_text(status));
+bool read_job_init(struct read_job *job, enum read_job_id id,
+                   struct device *device, pthread_mutex_t *lock, unsigned sets,
+                   bool is_new) {
+  *job = (struct read_job){.lock = lock};
+  for (size_t part = 0; part < PART_COUNT; part++) {
+    struct pool_job *pool_job = &job->parts[part].job;
+    job->parts[part].owner = job;
+    pool_job->run = run_part;
+    pool_job->priority = id == READ_JOB_HOST  ? PRIORITY_HOST
+                         : part == PART_FIRST ? PRIORITY_FIRST
+                                              : PRIORITY_REST;
+    pool_job->sibling =
+        &job->parts[part == PART_FIRST ? PART_REST : PART_FIRST].job;
+    pool_job->is_optional = id == READ_JOB_PEER || id == READ_JOB_OPTICS;
+  }
+
+  size_t count = 0;
+  for (size_t i = 0; i < device->node_count * SET_COUNT; i++)
+    count += has_step(id, sets, &device->nodes[i / SET_COUNT], i % SET_COUNT);
+  if (count == 0)
+    return true;
+  job->steps = calloc(count, sizeof(*job->steps));
+  if (job->steps == NULL)
     return false;
-  }
-  if (retry_succeeded(&set->work.scan))
-    log_notice("%s: recovered its %s.", at->node->instance, at->reader->what);
-
-  readings_finish(&found);
-  if (set->scanned && readings_equal(&found, &set->readings)) {
-    readings_free(&found);
-    return false;
-  }
-  if (at->reader->classify != NULL)
-    at->reader->classify(&found);
-  set->work.next = found;
-  set->work.has_next = true;
+  for (size_t n = 0; n < device->node_count; n++)
+    for (size_t set = 0; set < SET_COUNT; set++)
+      if (has_step(id, sets, &device->nodes[n], set))
+        job->steps[job->step_count++] = (struct read_step){
+            device, &device->nodes[n], (enum counter_set_id)set,
+            .scan = schedule_first(is_new)};
   return true;
 }
 
-void read_job_run(struct read_job *lane, struct sockets *sockets) {
-  uint64_t now = clock_now();
-  bool changed = false;
-  for (struct cursor at = {0}; lane->scan && advance(lane, &at);) {
-    struct read_context context = read_context_of(lane, &at, sockets, now);
-    changed |= scan_set(lane, &at, &context);
-  }
-  if (changed || !lane->read)
-    return;
-
-  for (struct cursor at = {0}; advance(lane, &at);) {
-    if (at.set->readings.count == 0)
-      continue;
-    struct read_context context = read_context_of(lane, &at, sockets, now);
-    int folder_fd = -1;
-    context.folder_fd = &folder_fd;
-    if (at.reader->read != NULL) at.reader->read(&context);
-    descriptor_release(&folder_fd);
-    now = at.set->work.time = clock_now();
-
-    /* Reads fail while a device goes away, and that is nobody's problem. */
-    if (context.failed.count > 0 && !device_is_current(lane->device)) {
-      lane->outdated = true;
-      return;
-    }
-    read_context_log(&context, at.reader->what);
-    lane->errors += context.errors;
-    lane->wants_scan |= context.wants_scan;
-  }
-  lane->did_read = true;
+bool read_job_submit(struct read_job *job, struct pool *pool,
+                     const struct round_time *round, bool read) {
+  unsigned parts = 0;
+  for (size_t i = 0; i < job->step_count; i++)
+    parts |= read_step_request(&job->steps[i], round, read);
+  if (job->should_check && job->step_count > 0 && parts == 0 &&
+      !read_job_is_busy(job))
+    parts = PART_BIT(PART_FIRST);
+  for (size_t part = 0; part < PART_COUNT; part++)
+    if (parts & PART_BIT(part))
+      pool_submit(pool, &job->parts[part].job);
+  return parts != 0;
 }
 
-static void believe_set(struct counter_set *set) {
-  for (size_t i = 0; i < set->readings.count; i++) {
-    struct reading *reading = &set->readings.items[i];
-    reading->known = reading->work.fresh;
-    reading->time = set->work.time;
-    reading->value = reading->work.raw;
-    if (reading->kind == READING_TEXT) {
-      reading->known = true;
-      reading->value = 1;
-    } else if (reading->known && reading->kind != READING_LEVEL) {
-      reading->known = counter_state_update(
-          &reading->counter, reading->work.raw, reading->kind == READING_WRAPS);
-      reading->value = reading->counter.total;
-    }
-  }
+bool read_job_is_busy(const struct read_job *job) {
+  return job->parts[PART_FIRST].job.state == JOB_PENDING ||
+         job->parts[PART_REST].job.state == JOB_PENDING;
 }
 
-bool read_job_harvest(struct read_job *lane, bool believe) {
-  bool changed = false;
-  for (struct cursor at = {0}; advance(lane, &at);) {
-    struct counter_set *set = at.set;
-    if (set->work.has_next) {
-      readings_adopt(&set->readings, &set->work.next);
-      set->work.has_next = false;
-      set->work.verbs_stamp = 0;
-      set->scanned = changed = true;
-    } else if (lane->did_read && believe) {
-      believe_set(set);
-    }
-  }
-  return changed;
+void read_job_free(struct read_job *job) {
+  free(job->steps);
+  *job = (struct read_job){0};
 }

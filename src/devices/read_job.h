@@ -1,34 +1,39 @@
-/* Reads those sets of a device that belong to one lane, in three steps:
- * prepare and harvest on the thread that owns the snapshot, run on any. */
+/* The steps of one device that share a kind of job, and the two pool jobs that
+ * take turns to run them: one for each part of a read. */
 #ifndef DEVICES_READ_JOB_H
 #define DEVICES_READ_JOB_H
 
-#include "devices/reader.h"
+#include "devices/pool.h"
+#include "devices/read_step.h"
 
-struct read_job {
-  struct device *device;
-  enum read_job_id id;
-  unsigned sets; /* SET_BITs; those of other lanes are ignored */
-
-  /* What the next run does. If a scan finds a change, it reads nothing. */
-  bool scan, read;
-
-  /* What the last run found. */
-  bool did_read;
-  bool wants_scan;
-  bool outdated; /* the device is gone, or has registered anew */
-  unsigned errors;
+struct read_job_part {
+  struct pool_job job;
+  struct read_job *owner;
+  size_t next; /* step: each gets its turn before any gets another */
 };
 
-/* Returns whether the run has anything to do. */
-bool read_job_prepare(struct read_job *lane, bool scan, bool read);
+struct read_job {
+  pthread_mutex_t *lock; /* the device's */
+  struct read_step *steps;
+  size_t step_count;
+  bool is_cancelled;
+  bool should_check; /* whether the device's name still stands for it */
+  struct read_job_part parts[PART_COUNT];
+};
 
-/* Blocks as long as the device does. */
-void read_job_run(struct read_job *lane, struct sockets *sockets);
+/* `sets` has the SET_BITs that are worth scanning. The job must stay at its
+ * address. Returns false without memory. */
+bool read_job_init(struct read_job *job, enum read_job_id id,
+                   struct device *device, pthread_mutex_t *lock, unsigned sets,
+                   bool is_new);
 
-/* Takes over the results, and the values too if `believe`. Returns true if a
- * set has new readings: all pointers to the old ones are then void, and none
- * of the new ones is `needed`. */
-bool read_job_harvest(struct read_job *lane, bool believe);
+/* Requests what is due, and returns whether there was any. Needs the lock. */
+bool read_job_submit(struct read_job *job, struct pool *pool,
+                     const struct round_time *round, bool read);
+
+bool read_job_is_busy(const struct read_job *job);
+
+/* Takes a job that is all zero too. */
+void read_job_free(struct read_job *job);
 
 #endif

@@ -39,7 +39,7 @@ struct reader {
 
 extern const struct reader reader_pma, reader_pma_ext, reader_hw, reader_cm,
     reader_pcie, reader_resources, reader_link, reader_limits, reader_ethernet,
-    reader_netdev, reader_identity, reader_peer, reader_optics;
+    reader_netdev, reader_identity, reader_topology, reader_peer, reader_optics;
 
 extern const struct reader *const readers[SET_COUNT];
 

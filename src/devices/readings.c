@@ -49,7 +49,8 @@ int readings_add_text(struct readings *readings, const char *key,
   return 0;
 }
 
-int readings_set_data(struct readings *readings, const void *data, size_t size) {
+int readings_set_data(struct readings *readings, const void *data,
+                      size_t size) {
   free(readings->data);
   readings->data = malloc(size);
   readings->data_size = readings->data != NULL ? size : 0;
@@ -197,47 +198,88 @@ static bool same_text(const char *a, const char *b) {
 }
 
 bool readings_equal(const struct readings *a, const struct readings *b) {
-  if (a->count != b->count || !same_text(a->folder, b->folder) || a->data_size != b->data_size || (a->data_size > 0 && memcmp(a->data, b->data, a->data_size) != 0) ||
+  if (a->count != b->count || !same_text(a->folder, b->folder) ||
+      a->data_size != b->data_size ||
+      (a->data_size > 0 && memcmp(a->data, b->data, a->data_size) != 0) ||
       strcmp(a->netdev, b->netdev) != 0)
     return false;
   for (size_t i = 0; i < a->count; i++)
-    if (compare(&a->items[i], &b->items[i]) != 0 || !same_text(a->items[i].text, b->items[i].text))
+    if (compare(&a->items[i], &b->items[i]) != 0 ||
+        !same_text(a->items[i].text, b->items[i].text))
       return false;
   return true;
 }
 
-static bool has_name(const struct readings *readings, const char *name) {
+static struct reading *find_name(const struct readings *readings,
+                                 const char *name) {
   for (size_t i = 0; i < readings->count; i++)
     if (strcmp(readings->items[i].name, name) == 0)
-      return true;
-  return false;
+      return &readings->items[i];
+  return NULL;
+}
+
+/* The members of a bond: one that joins brings no past, and one that leaves
+ * does not take its count along. */
+static void keep_sums(const struct readings *current,
+                      const struct readings *next) {
+  for (size_t i = 0; i < next->count; i++) {
+    struct reading *reading = &next->items[i];
+    if (readings_find_source(current, reading->source) == NULL)
+      reading->counter.from_zero = find_name(current, reading->name) != NULL;
+  }
+  for (size_t i = 0; i < current->count; i++) {
+    const struct reading *old = &current->items[i];
+    struct reading *heir = readings_find_source(next, old->source) == NULL
+                               ? find_name(next, old->name)
+                               : NULL;
+    if (heir != NULL)
+      heir->counter.total += old->counter.total;
+  }
 }
 
 void readings_adopt(struct readings *current, struct readings *next) {
   bool moved = !same_text(current->folder, next->folder);
+  bool is_same_netdev = strcmp(current->netdev, next->netdev) == 0;
   for (size_t i = 0; i < next->count; i++) {
     struct reading *reading = &next->items[i];
     struct reading *old = readings_find_source(current, reading->source);
-    if (old == NULL) {
-      /* Such as a new member of a bond, whose past is not the port's. */
-      reading->counter.from_zero = has_name(current, reading->name);
+    if (old == NULL)
       continue;
-    }
     reading->counter = old->counter;
+    reading->error = old->error;
+    reading->value = old->value;
+    reading->time = old->time;
     if (!moved && old->inode == reading->inode) {
       reading->work = old->work;
+      reading->work.fresh = false;
       old->work.fd = -1;
     }
   }
+  /* Another interface's counters are its own. */
+  if (is_same_netdev)
+    keep_sums(current, next);
   readings_free(current);
   *current = *next;
   *next = (struct readings){0};
 }
 
+void readings_forget_values(const struct readings *readings, uint64_t now) {
+  for (size_t i = 0; i < readings->count; i++) {
+    struct reading *reading = &readings->items[i];
+    reading->known = reading->kind == READING_TEXT;
+    if (reading->known) {
+      reading->is_valid = true;
+      reading->value = 1;
+      reading->time = now;
+    }
+  }
+}
+
 int readings_copy(struct readings *copy, const struct readings *readings) {
   *copy = (struct readings){0};
   text_copy(copy->netdev, sizeof(copy->netdev), readings->netdev);
-  int status = readings->folder != NULL ? set_folder(copy, readings->folder) : 0;
+  int status =
+      readings->folder != NULL ? set_folder(copy, readings->folder) : 0;
   if (status == 0 && readings->data != NULL)
     status = readings_set_data(copy, readings->data, readings->data_size);
   for (size_t i = 0; status == 0 && i < readings->count; i++) {

@@ -53,8 +53,13 @@ struct reading *readings_find_source(const struct readings *readings,
 bool readings_equal(const struct readings *a, const struct readings *b);
 
 /* Replaces `current` with `next`, which is left empty. Readings that are in
- * both keep their totals, descriptors and retry delays. */
+ * both keep their totals, descriptors and retry delays. Readings that share a
+ * name are the terms of a sum, which neither jumps nor falls as they come and
+ * go. */
 void readings_adopt(struct readings *current, struct readings *next);
+
+/* For a round that begins at `now`: only texts stay `known`. */
+void readings_forget_values(const struct readings *readings, uint64_t now);
 
 /* Copies what a scan found, and nothing that was read. */
 int readings_copy(struct readings *copy, const struct readings *readings);

@@ -1,9 +1,22 @@
 #include "devices/snapshot.h"
 
 #include "base/util.h"
+#include "devices/netdev.h"
 #include "devices/readings.h"
 
 #include <string.h>
+
+void reading_update(struct reading *reading, uint64_t raw, uint64_t time) {
+  struct counter_read read = {raw, time, .bytes = reading->bytes};
+  if (reading->kind == READING_WRAPS)
+    read.wrap = (reading->ceiling != 0 ? reading->ceiling : UINT32_MAX) + 1;
+  bool is_level = reading->kind == READING_LEVEL;
+  reading->known = reading->is_valid =
+      is_level || counter_state_take(&reading->counter, read);
+  reading->value = is_level ? raw : reading->counter.total;
+  reading->time_before = reading->time;
+  reading->time = time;
+}
 
 struct reading *counter_set_find(const struct counter_set *set,
                                  const char *name) {
@@ -45,6 +58,8 @@ struct port_link node_link(const struct node *node) {
                            .lid = (unsigned)last_level(set, "lid"),
                            .rate = last_level(set, "rate")};
   text_copy(link.netdev, sizeof(link.netdev), set->readings.netdev);
+  const struct netdev_bond *bond = node->sets[SET_NETDEV].readings.data;
+  link.members = bond != NULL ? bond->members : 0;
   return link;
 }
 

@@ -1,9 +1,10 @@
 /* What is known of a device: its nodes (itself and each selected port), each
  * node's sets (one per source), and each set's readings.
  *
- * Two threads share it. Fields under `work` belong to the lane's job while that
- * runs. All others change only on the thread that runs the rounds, and are what
- * series and findings are made from. */
+ * Two threads share it. Fields under `work` belong to the worker that reads the
+ * set, and `result` is under the device's lock. All others change only on the
+ * thread that runs the rounds, and are what series and findings are made from.
+ */
 #ifndef DEVICES_SNAPSHOT_H
 #define DEVICES_SNAPSHOT_H
 
@@ -27,6 +28,7 @@ enum counter_set_id {
   SET_ETHERNET,  /* port: eth_<name>, once for each member of a bond */
   SET_NETDEV,    /* port: its interface, or each member of its bond */
   SET_IDENTITY,  /* port and device: texts, and where it sits */
+  SET_TOPOLOGY,  /* port and device: what it is, and what it hangs on */
   SET_PEER,      /* port: the far end of an InfiniBand cable */
   SET_OPTICS,    /* port: the transceiver */
   SET_COUNT
@@ -41,25 +43,40 @@ enum reading_kind {
   READING_TEXT, /* found by the scan and never read; its value is 1 */
 };
 
+/* What a worker has read, until the round takes it. */
+struct read_result {
+  enum { RESULT_NONE, RESULT_VALUE, RESULT_NO_VALUE } is;
+  uint64_t raw, time;
+  uint64_t requested;
+  int error;
+};
+
 /* One number that the kernel offers. */
 struct reading {
-  uint64_t value; /* a level, or a counter's total; only if `known` */
-  uint64_t time;  /* when it was read */
-  bool known;     /* read, and believed, in this round */
+  uint64_t value;       /* a level, or a counter's total; only if `is_valid` */
+  uint64_t time;        /* when it was read */
+  uint64_t time_before; /* of the value before that; 0 if there was none */
+  uint64_t interval;    /* between its values, if that is longer than a round */
+  bool known;           /* the value is new in this round */
+  bool is_valid;  /* its latest read, in this round or before, was believed */
+  bool was_tried; /* there has been such a read */
   bool needed;    /* set by whoever uses it; nothing else is read */
   bool is_first;  /* likewise: it is read ahead of the rest, as traffic is */
-  uint64_t interval; /* between its values, if that is longer than a round */
+  int error;      /* of its latest try: 0, or a negative errno */
   enum reading_kind kind;
   struct counter_state counter;
+  struct read_result result;
   struct {
-    bool wanted; /* a copy of `needed` */
+    bool wanted;      /* a copy of `needed` */
+    bool is_deferred; /* wanted only if it comes with another reading */
     bool fresh;
-    bool was_gone; /* the last try gave ENODEV */
+    int error;
     int fd;
     uint64_t raw;
     uint64_t time;
     struct retry retry;
   } work;
+  unsigned bytes;   /* that one count stands for, if a series says so */
   uint64_t ceiling; /* where it saturates; 0 if it does not */
   unsigned divisor; /* of a level: how many of `value` make a unit; 0 means 1 */
   bool is_signed;   /* of a level: `value` holds an int64_t */
@@ -76,7 +93,7 @@ struct readings {
   size_t count;
   size_t capacity;
   char *folder;             /* NULL if none was found */
-  char netdev[IF_NAMESIZE]; /* the port's, in SET_LINK; may be empty */
+  char netdev[IF_NAMESIZE]; /* the port's, where the readings depend on it */
   /* What else the scan learned for the reads, such as an address. It is
    * compared and copied as bytes, so it holds no pointer. */
   void *data;
@@ -87,12 +104,18 @@ struct counter_set {
   bool scanned;
   struct readings readings;
   struct {
-    bool has_next;
     struct readings next; /* a scan's result, if it differs */
     struct retry scan;
-    struct retry netlink; /* of the request that stands in for the files */
+    struct retry netlink;     /* of the request that stands in for the files */
+    char netdev[IF_NAMESIZE]; /* as netlink last told it, if `has_netdev` */
+    bool has_netdev;
+    uint64_t asked; /* when a value that is kept between rounds was read */
     uint64_t verbs_stamp; /* of the state in which verbs last answered, or 0 */
-    uint64_t time;
+    struct {
+      struct retry retry;
+      uint64_t asked;
+      unsigned lid, link_lid, capabilities;
+    } mad; /* of the readers that send MADs */
   } work;
 };
 
@@ -119,6 +142,7 @@ struct node {
 struct device {
   const struct device_options *options;
   char name[NAME_SIZE];
+  char card[NAME_SIZE]; /* devices with the same one share its firmware */
   uint64_t inode;
   bool is_live; /* in the running kernel's sysfs, not in a copy */
   bool is_virtual_function;
@@ -147,14 +171,20 @@ static inline double reading_number(const struct reading *reading) {
   return reading->divisor > 1 ? number / reading->divisor : number;
 }
 
+/* Takes a value that was read at that time, and makes it `known` unless the
+ * counter withholds it. */
+void reading_update(struct reading *reading, uint64_t raw, uint64_t time);
+
 /* Whether the last value that was believed is the counter's ceiling. */
 static inline bool reading_saturated(const struct reading *reading) {
-  return reading->ceiling != 0 && reading->counter.last == reading->ceiling;
+  return reading->ceiling != 0 && reading->kind != READING_WRAPS &&
+         reading->counter.last == reading->ceiling;
 }
 
 /* What other readers need of a port's link. */
 struct port_link {
   char netdev[IF_NAMESIZE]; /* may be empty */
+  uint32_t members;         /* changes with the members of its bond */
   unsigned state, lid;      /* as last read, or 0 */
   uint64_t rate;            /* likewise */
 };

@@ -1,54 +1,18 @@
 #include "devices/tracked_device.h"
 
-#include "base/clock.h"
 #include "base/log.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-#define SHORTEST_DELAY (100 * MILLISECOND)
-#define LONGEST_DELAY (50 * SECOND)
 /* A shorter stall is counted, but not logged. */
 #define STALL_WORTH_LOGGING SECOND
 
-/* Due in the last round before its time is up. */
-static bool schedule_due(const struct schedule *schedule,
-                         const struct rounds *rounds) {
-  return rounds->start + MIN_OF(rounds->interval, schedule->delay) / 2 >=
-         schedule->due;
-}
-
-static void schedule_next(struct schedule *schedule, uint64_t now) {
-  schedule->delay =
-      MIN_OF(MAX_OF(2 * schedule->delay, SHORTEST_DELAY), LONGEST_DELAY);
-  schedule->due = now + schedule->delay;
-}
-
-/* For a sign of change. One that persists ends up at the slow pace again. */
-static void schedule_hurry(struct schedule *schedule) {
-  if (schedule->delay == LONGEST_DELAY)
-    *schedule = (struct schedule){0};
-}
-
-static struct schedule schedule_first(bool is_new) {
-  return (struct schedule){.delay = is_new ? 0 : LONGEST_DELAY};
-}
-
 static void run_open(struct pool_job *job, struct sockets *sockets) {
   struct tracked_device *tracked = (struct tracked_device *)job;
-  tracked->entry.open_status = device_open(
-      tracked->options, tracked->entry.listed.name, sockets, &tracked->opened);
-}
-
-static void run_lane(struct pool_job *job, struct sockets *sockets) {
-  struct read_job *lane = &((struct scheduled_job *)job)->lane;
-  /* Live sysfs shows a new registration in its listing. In a copy, the files of
-   * a device that was replaced would go on answering. */
-  if (lane->id == READ_JOB_LINK && !lane->device->is_live &&
-      !device_is_current(lane->device))
-    lane->outdated = true;
-  else
-    read_job_run(lane, sockets);
+  (void)sockets;
+  tracked->open_status = device_open(tracked->options, &tracked->opening,
+                                     &job->progress, &tracked->opened);
 }
 
 struct tracked_device *tracked_device_create(const struct rounds *rounds,
@@ -58,96 +22,127 @@ struct tracked_device *tracked_device_create(const struct rounds *rounds,
   if (tracked != NULL) {
     tracked->open.run = run_open;
     tracked->entry.listed = *listed;
-    tracked->options = rounds->options;
     tracked->entry.is_unknown = true;
+    tracked->options = rounds->options;
     tracked->is_new = is_new;
     tracked->reopen = schedule_first(is_new);
+    pthread_mutex_init(&tracked->lock, NULL);
   }
   return tracked;
 }
 
-void tracked_device_begin_round(struct tracked_device *tracked) {
-  for (size_t n = 0;
-       tracked->entry.device != NULL && n < tracked->entry.device->node_count;
-       n++)
-    for (size_t id = 0; id < SET_COUNT; id++) {
-      const struct readings *list =
-          &tracked->entry.device->nodes[n].sets[id].readings;
-      for (size_t i = 0; i < list->count; i++)
-        list->items[i].known = false;
-    }
+void tracked_device_relist(struct tracked_device *tracked,
+                           const struct listed_device *listed) {
+  const struct listed_device *before = &tracked->entry.listed;
+  if (listed->is_in_netlink != before->is_in_netlink ||
+      listed->index != before->index)
+    tracked->reopen.due = 0;
+  tracked->entry.listed = *listed;
 }
 
-static bool submit_lane(struct scheduled_job *lane, struct rounds *rounds,
-                        bool read) {
-  if (lane->job.state != JOB_IDLE || lane->round == rounds->number)
-    return false;
-  bool scan = schedule_due(&lane->scan, rounds);
-  if (scan)
-    schedule_next(&lane->scan, rounds->start);
-  if (!read_job_prepare(&lane->lane, scan, read))
-    return false;
-  lane->round = rounds->number;
-  pool_submit(rounds->pool, &lane->job);
-  return true;
+/* A slow fabric or transceiver says nothing about the device. */
+static bool is_essential(const struct read_job *job) {
+  return !job->parts[PART_FIRST].job.is_optional;
 }
 
-unsigned tracked_device_submit(struct tracked_device *tracked,
-                               struct rounds *rounds, bool read) {
-  unsigned count = 0;
-  if (tracked->open.state == JOB_IDLE &&
-      schedule_due(&tracked->reopen, rounds)) {
-    schedule_next(&tracked->reopen, rounds->start);
-    pool_submit(rounds->pool, &tracked->open);
-    count++;
+bool tracked_device_begin_round(struct tracked_device *tracked,
+                                const struct rounds *rounds, uint64_t since) {
+  struct device *device = tracked->entry.device;
+  if (device == NULL)
+    return false;
+  for (size_t n = 0; n < device->node_count; n++)
+    for (size_t id = 0; id < SET_COUNT; id++)
+      readings_forget_values(&device->nodes[n].sets[id].readings,
+                             rounds->time.start);
+
+  /* Live sysfs shows a new registration in its listing. In a copy, the files of
+   * a device that was replaced would go on answering. */
+  pthread_mutex_lock(&tracked->lock);
+  tracked->jobs[READ_JOB_HOST].should_check = !device->is_live;
+  pthread_mutex_unlock(&tracked->lock);
+
+  bool is_behind = false;
+  for (size_t id = 0; id < READ_JOB_COUNT; id++) {
+    const struct read_job *job = &tracked->jobs[id];
+    for (size_t part = 0; is_essential(job) && part < PART_COUNT; part++)
+      is_behind |= job->parts[part].job.state == JOB_PENDING &&
+                   job->parts[part].job.progress.time >= since;
   }
-  for (size_t id = 0; tracked->entry.device != NULL && id < READ_JOB_COUNT;
-       id++)
-    count += submit_lane(&tracked->lanes[id], rounds, read);
-  return count;
+  return is_behind;
 }
 
-static void adopt_device(struct tracked_device *tracked,
-                         const struct rounds *rounds) {
+bool tracked_device_submit(struct tracked_device *tracked,
+                           struct rounds *rounds, bool read) {
+  const struct round_time *time = &rounds->time;
+  bool any = tracked->open.state == JOB_IDLE &&
+             schedule_due(&tracked->reopen, time->start, time->interval);
+  if (any) {
+    schedule_next(&tracked->reopen, time->start);
+    tracked->opening = tracked->entry.listed;
+    pool_submit(rounds->pool, &tracked->open);
+  }
+  pthread_mutex_lock(&tracked->lock);
+  for (size_t id = 0; id < READ_JOB_COUNT; id++)
+    any |= read_job_submit(&tracked->jobs[id], rounds->pool, time, read);
+  pthread_mutex_unlock(&tracked->lock);
+  return any;
+}
+
+static void free_jobs(struct tracked_device *tracked) {
+  for (size_t id = 0; id < READ_JOB_COUNT; id++)
+    read_job_free(&tracked->jobs[id]);
+}
+
+static int adopt_device(struct tracked_device *tracked,
+                        const struct rounds *rounds) {
+  /* The link names the interface that other sets are about. */
+  unsigned sets = rounds->planner.sets;
+  for (size_t id = 0; id < SET_COUNT; id++)
+    if ((sets & SET_BIT(id)) && readers[id]->follows_link)
+      sets |= SET_BIT(SET_LINK) | SET_BIT(SET_NETDEV);
+
+  for (size_t id = 0; id < READ_JOB_COUNT; id++)
+    if (!read_job_init(&tracked->jobs[id], (enum read_job_id)id,
+                       tracked->opened, &tracked->lock, sets,
+                       tracked->is_new)) {
+      free_jobs(tracked);
+      return -ENOMEM;
+    }
   tracked->entry.device = tracked->opened;
   tracked->opened = NULL;
-  for (size_t id = 0; tracked->entry.device != NULL && id < READ_JOB_COUNT;
-       id++) {
-    struct scheduled_job *lane = &tracked->lanes[id];
-    lane->job.run = run_lane;
-    lane->lane = (struct read_job){.device = tracked->entry.device,
-                                   .id = (enum read_job_id)id,
-                                   .sets = rounds->planner.sets};
-    lane->scan = schedule_first(tracked->is_new);
-  }
+  return 0;
 }
 
 static bool harvest_open(struct tracked_device *tracked,
                          struct rounds *rounds) {
-  if (tracked->entry.open_status != 0)
-    schedule_hurry(&tracked->reopen);
-  if (tracked->entry.open_status != 0 &&
-      tracked->entry.open_status != -ENODEV) {
+  struct device_entry *entry = &tracked->entry;
+  int status = tracked->open_status;
+  tracked->is_dangling = status == -ENOLINK && tracked->led_nowhere;
+  tracked->led_nowhere = status == -ENOLINK;
+  if (status == -ENOLINK)
+    status = -ENODEV;
+  bool is_same =
+      entry->device == NULL ||
+      (tracked->opened != NULL && device_same(entry->device, tracked->opened));
+  if (entry->device == NULL && tracked->opened != NULL)
+    status = adopt_device(tracked, rounds);
+  device_close(tracked->opened);
+  tracked->opened = NULL;
+
+  entry->open_status = status;
+  schedule_note(&tracked->reopen, status != 0);
+  if (status != 0 && status != -ENODEV) {
     rounds->errors++;
-    if (retry_failed(&tracked->open_retry, rounds->start))
-      log_warning("%s: cannot open the device: %s.", tracked->entry.listed.name,
-                  error_text(tracked->entry.open_status));
+    if (retry_failed(&tracked->open_retry, rounds->time.start))
+      log_warning("%s: cannot open the device: %s.", entry->listed.name,
+                  error_text(status));
     return true;
   }
   if (retry_succeeded(&tracked->open_retry))
-    log_notice("%s: recovered the device.", tracked->entry.listed.name);
-
-  tracked->entry.is_unknown = false;
-  tracked->is_new |= tracked->entry.open_status == -ENODEV;
-  if (tracked->entry.device == NULL) {
-    adopt_device(tracked, rounds);
-    return true;
-  }
-  bool same = tracked->opened != NULL &&
-              device_same(tracked->entry.device, tracked->opened);
-  device_close(tracked->opened);
-  tracked->opened = NULL;
-  return same;
+    log_notice("%s: recovered the device.", entry->listed.name);
+  entry->is_unknown = false;
+  tracked->is_new |= status == -ENODEV;
+  return is_same;
 }
 
 static void drop_plan(struct tracked_device *tracked,
@@ -157,79 +152,113 @@ static void drop_plan(struct tracked_device *tracked,
   tracked->entry.plan = NULL;
 }
 
-static void harvest_lane(struct tracked_device *tracked,
-                         struct scheduled_job *lane, struct rounds *rounds) {
-  /* Values from a job that took longer belong to no one time. */
-  bool believe = lane->job.finished - lane->job.started <= rounds->interval;
-  if (read_job_harvest(&lane->lane, believe)) {
-    drop_plan(tracked, rounds);
-    lane->round = 0;
+static void make_plan(struct tracked_device *tracked, struct rounds *rounds) {
+  struct device_entry *entry = &tracked->entry;
+  entry->version = ++rounds->versions;
+  entry->plan = rounds->planner.plan(entry->device, rounds->planner.context);
+  for (size_t id = 0; id < READ_JOB_COUNT; id++)
+    for (size_t i = 0; i < tracked->jobs[id].step_count; i++)
+      read_step_note_needs(&tracked->jobs[id].steps[i]);
+}
+
+static bool harvest_job(struct tracked_device *tracked, struct read_job *job,
+                        struct rounds *rounds) {
+  for (size_t i = 0; i < job->step_count; i++) {
+    struct read_step *step = &job->steps[i];
+    if (step->is_outdated)
+      return false;
+    rounds->errors += step->errors;
+    step->errors = 0;
+    if (read_step_harvest(step, &rounds->time)) {
+      drop_plan(tracked, rounds);
+      if (tracked->is_new)
+        past_counters_recall(&rounds->past, step->node, step->id);
+    }
+    tracked->entry.is_late |= is_essential(job) && read_step_is_pending(step);
   }
-  if (lane->lane.wants_scan)
-    schedule_hurry(&lane->scan);
-  rounds->errors += lane->lane.errors;
+  return true;
 }
 
 bool tracked_device_harvest(struct tracked_device *tracked,
                             struct rounds *rounds) {
+  struct device_entry *entry = &tracked->entry;
   if (pool_take(&tracked->open) && !harvest_open(tracked, rounds))
     return false;
-  if (tracked->entry.device == NULL)
+  entry->is_late = entry->is_unknown && tracked->open.state != JOB_IDLE;
+  if (entry->device == NULL)
     return true;
 
-  for (size_t id = 0; id < READ_JOB_COUNT; id++)
-    if (pool_take(&tracked->lanes[id].job)) {
-      if (tracked->lanes[id].lane.outdated)
-        return false;
-      harvest_lane(tracked, &tracked->lanes[id], rounds);
-    }
-  if (tracked->entry.plan == NULL)
-    tracked->entry.version = ++rounds->versions;
-  if (tracked->entry.plan == NULL)
-    tracked->entry.plan =
-        rounds->planner.plan(tracked->entry.device, rounds->planner.context);
-  return true;
+  bool is_current = true;
+  pthread_mutex_lock(&tracked->lock);
+  for (size_t id = 0; is_current && id < READ_JOB_COUNT; id++)
+    is_current = harvest_job(tracked, &tracked->jobs[id], rounds);
+  if (is_current && entry->plan == NULL)
+    make_plan(tracked, rounds);
+  pthread_mutex_unlock(&tracked->lock);
+  return is_current;
 }
 
-/* When the oldest job that has not been harvested was sent, or 0. */
-static uint64_t oldest_job(const struct tracked_device *tracked) {
-  uint64_t oldest =
-      tracked->open.state != JOB_IDLE ? tracked->open.submitted : 0;
-  for (size_t id = 0; id < READ_JOB_COUNT; id++) {
-    const struct pool_job *job = &tracked->lanes[id].job;
-    if (job->state != JOB_IDLE && (oldest == 0 || job->submitted < oldest))
-      oldest = job->submitted;
-  }
-  return oldest;
+static uint64_t earlier(uint64_t a, uint64_t b) {
+  return a == 0 || b == 0 ? MAX_OF(a, b) : MIN_OF(a, b);
 }
 
 void tracked_device_end_round(struct tracked_device *tracked,
-                              const struct rounds *rounds) {
-  tracked->entry.stalled_since = oldest_job(tracked);
-  bool is_long =
-      tracked->entry.stalled_since != 0 &&
-      tracked->entry.stalled_since + STALL_WORTH_LOGGING <= rounds->start;
-  if (is_long && !tracked->stall_logged)
+                              uint64_t stall_time) {
+  uint64_t now = clock_now();
+  uint64_t since = pool_blocked_since(&tracked->open, now, stall_time);
+  for (size_t id = 0; id < READ_JOB_COUNT; id++) {
+    const struct read_job *job = &tracked->jobs[id];
+    for (size_t part = 0; is_essential(job) && part < PART_COUNT; part++)
+      since = earlier(
+          since, pool_blocked_since(&job->parts[part].job, now, stall_time));
+  }
+
+  const char *name = tracked->entry.listed.name;
+  bool persists = since != 0 && since == tracked->entry.stalled_since &&
+                  since + STALL_WORTH_LOGGING <= now;
+  if (persists && !tracked->stall_logged)
     log_warning("%s has stalled: a read is not returning. Its values are left "
                 "out until it does.",
-                tracked->entry.listed.name);
-  else if (tracked->entry.stalled_since == 0 && tracked->stall_logged)
-    log_notice("%s answers again.", tracked->entry.listed.name);
-  tracked->stall_logged =
-      tracked->entry.stalled_since != 0 && (is_long || tracked->stall_logged);
+                name);
+  else if (since == 0 && tracked->stall_logged)
+    log_notice("%s answers again.", name);
+  tracked->stall_logged = since != 0 && (persists || tracked->stall_logged);
+  tracked->entry.stalled_since = since;
+}
+
+void tracked_device_request_scan(struct tracked_device *tracked) {
+  pthread_mutex_lock(&tracked->lock);
+  for (size_t id = 0; id < READ_JOB_COUNT; id++) {
+    const struct read_job *job = &tracked->jobs[id];
+    for (size_t i = 0; is_essential(job) && i < job->step_count; i++)
+      job->steps[i].wants_scan = true;
+  }
+  pthread_mutex_unlock(&tracked->lock);
+}
+
+void tracked_device_retire(struct tracked_device *tracked,
+                           struct rounds *rounds) {
+  if (tracked->entry.device != NULL)
+    past_counters_keep(&rounds->past, tracked->entry.device);
+  pthread_mutex_lock(&tracked->lock);
+  for (size_t id = 0; id < READ_JOB_COUNT; id++)
+    tracked->jobs[id].is_cancelled = true;
+  pthread_mutex_unlock(&tracked->lock);
 }
 
 bool tracked_device_is_busy(const struct tracked_device *tracked) {
   bool busy = tracked->open.state == JOB_PENDING;
   for (size_t id = 0; id < READ_JOB_COUNT; id++)
-    busy |= tracked->lanes[id].job.state == JOB_PENDING;
+    busy |= read_job_is_busy(&tracked->jobs[id]);
   return busy;
 }
 
 void tracked_device_destroy(struct tracked_device *tracked,
                             const struct rounds *rounds) {
   drop_plan(tracked, rounds);
+  free_jobs(tracked);
   device_close(tracked->entry.device);
   device_close(tracked->opened);
+  pthread_mutex_destroy(&tracked->lock);
   free(tracked);
 }

@@ -4,47 +4,38 @@
 #define DEVICES_TRACKED_DEVICE_H
 
 #include "devices/inventory.h"
-#include "devices/pool.h"
+#include "devices/past_counters.h"
 #include "devices/read_job.h"
 
-/* What all entries share. */
+/* What all tracked devices share. */
 struct rounds {
   const struct device_options *options;
   struct planner planner;
   struct pool *pool;
-  uint64_t interval;
-  uint64_t number; /* of the current round */
-  uint64_t start;
+  struct round_time time;
   uint64_t errors;
   uint64_t versions; /* given out so far */
-};
-
-/* When to look again: soon at first, and then about once a minute. */
-struct schedule {
-  uint64_t due;
-  uint64_t delay;
-};
-
-struct scheduled_job {
-  struct pool_job job;
-  struct read_job lane;
-  struct schedule scan;
-  uint64_t round; /* the last one in which it was sent to read */
+  struct past_counters past;
 };
 
 struct tracked_device {
   struct pool_job open; /* finds out which device the name stands for */
   struct device_entry entry;
-
-  const struct device_options *options;
-  struct device *opened;
-  int open_status;
-  struct schedule reopen;
-  struct retry open_retry;
-  bool is_new, stall_logged;
-  struct scheduled_job lanes[READ_JOB_COUNT];
+  bool is_dangling;   /* its link has led nowhere twice in a row */
   uint64_t listed_in; /* the last round whose listing had it */
   struct tracked_device *next_retired;
+
+  /* These belong to `open` while it is pending. */
+  const struct device_options *options;
+  struct listed_device opening;
+  struct device *opened;
+  int open_status;
+
+  struct schedule reopen;
+  struct retry open_retry;
+  bool is_new, stall_logged, led_nowhere;
+  pthread_mutex_t lock; /* of the jobs' steps, and the readings' `needed` */
+  struct read_job jobs[READ_JOB_COUNT];
 };
 
 /* `is_new` means that it has only just appeared, and may still be growing. */
@@ -52,25 +43,38 @@ struct tracked_device *tracked_device_create(const struct rounds *rounds,
                                              const struct listed_device *listed,
                                              bool is_new);
 
-/* Forgets the last round's values. */
-void tracked_device_begin_round(struct tracked_device *tracked);
+/* Takes what netlink now says of the same name. */
+void tracked_device_relist(struct tracked_device *tracked,
+                           const struct listed_device *listed);
 
-/* Submits the jobs that are due; reads only if `read`. Returns their number. */
-unsigned tracked_device_submit(struct tracked_device *tracked,
-                               struct rounds *rounds, bool read);
+/* Forgets the last round's values. Returns whether it is still reading them,
+ * and its reads have been returning since `since`. */
+bool tracked_device_begin_round(struct tracked_device *tracked,
+                                const struct rounds *rounds, uint64_t since);
 
-/* Takes over what finished jobs found. Returns false if the entry is to be
- * replaced, because its name now stands for another device. */
+/* Submits the jobs that are due; reads only if `read`. Returns whether any was.
+ */
+bool tracked_device_submit(struct tracked_device *tracked,
+                           struct rounds *rounds, bool read);
+
+/* Takes over what the jobs have found. Returns false if it is to be replaced,
+ * because its name now stands for another device. */
 bool tracked_device_harvest(struct tracked_device *tracked,
                             struct rounds *rounds);
 
-/* Notes and logs whether a job is late. */
+/* Notes and logs whether a read has taken `stall_time`. */
 void tracked_device_end_round(struct tracked_device *tracked,
-                              const struct rounds *rounds);
+                              uint64_t stall_time);
+
+void tracked_device_request_scan(struct tracked_device *tracked);
+
+/* Its jobs start no more reads. */
+void tracked_device_retire(struct tracked_device *tracked,
+                           struct rounds *rounds);
 
 bool tracked_device_is_busy(const struct tracked_device *tracked);
 
-/* No job of the entry may be running. */
+/* None of its jobs may be running. */
 void tracked_device_destroy(struct tracked_device *tracked,
                             const struct rounds *rounds);
 

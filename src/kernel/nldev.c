@@ -6,22 +6,24 @@
 #include <string.h>
 
 int nldev_parse_device(const struct nlmsghdr *message, void *context) {
-  struct nldev_device *device = context;
+  const struct nldev_device_sink *sink = context;
   struct attributes attributes = attributes_of_message(message);
-  const char *name = attributes_text(attributes, RDMA_NLDEV_ATTR_DEV_NAME);
+  struct nldev_device device = {
+      .name = attributes_text(attributes, RDMA_NLDEV_ATTR_DEV_NAME)};
   uint64_t index;
-  if (name != NULL && strcmp(name, device->name) == 0 &&
+  if (device.name != NULL &&
       attributes_number(attributes, RDMA_NLDEV_ATTR_DEV_INDEX, &index)) {
-    device->found = true;
-    device->index = (uint32_t)index;
-    attributes_number(attributes, RDMA_NLDEV_ATTR_NODE_GUID, &device->guid);
+    device.index = (uint32_t)index;
+    attributes_number(attributes, RDMA_NLDEV_ATTR_NODE_GUID, &device.guid);
+    sink->take(&device, sink->context);
   }
   return 0;
 }
 
-int nldev_find_device(struct netlink *netlink, struct nldev_device *device) {
+int nldev_list_devices(struct netlink *netlink,
+                       struct nldev_device_sink *sink) {
   struct netlink_request request = {RDMA_NLDEV_CMD_GET, .dump = true};
-  return netlink_ask(netlink, &request, nldev_parse_device, device);
+  return netlink_ask(netlink, &request, nldev_parse_device, sink);
 }
 
 int nldev_parse_port(const struct nlmsghdr *message, void *context) {

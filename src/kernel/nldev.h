@@ -14,13 +14,17 @@ struct nldev_sink {
 };
 
 struct nldev_device {
-  const char *name; /* the caller sets this */
-  bool found;
+  const char *name;
   uint32_t index; /* survives a rename, but not a new registration */
   uint64_t guid;
 };
 
-int nldev_find_device(struct netlink *netlink, struct nldev_device *device);
+struct nldev_device_sink {
+  void (*take)(const struct nldev_device *device, void *context);
+  void *context;
+};
+
+int nldev_list_devices(struct netlink *netlink, struct nldev_device_sink *sink);
 
 struct nldev_port {
   /* Takes state, phys_state and, on InfiniBand, lid, sm_lid and lid_mask_count,

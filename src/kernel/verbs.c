@@ -1,24 +1,100 @@
 #include "kernel/verbs.h"
 
-#include "base/util.h"
+#include "base/clock.h"
+#include "base/name.h"
+#include "kernel/sysfs.h"
 
 #include <errno.h>
 #include <infiniband/verbs.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
-static struct ibv_context *open_context(const char *name, int *status) {
-  struct ibv_context *context = NULL;
-  struct ibv_device **devices = ibv_get_device_list(NULL);
-  *status = -ENODEV;
-  if (devices == NULL)
-    return NULL;
-  for (struct ibv_device **device = devices; *device != NULL; device++)
-    if (strcmp(ibv_get_device_name(*device), name) == 0) {
-      context = ibv_open_device(*device);
-      *status = errno > 0 ? -errno : -EIO;
-      break;
+/* A device that the list lacks may have come since. */
+#define LIST_TRUSTED (100 * MILLISECOND)
+
+/* Making a list asks the kernel about every device, so all calls share one. */
+struct verbs_list {
+  struct ibv_device **devices;
+  uint64_t time;
+  atomic_uint users;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct verbs_list *shared;
+static _Atomic uint64_t last_change;
+
+static void release(struct verbs_list *list) {
+  if (list != NULL && --list->users == 0) {
+    ibv_free_device_list(list->devices);
+    free(list);
+  }
+}
+
+void verbs_note_change(void) { last_change = clock_now(); }
+
+void verbs_free(void) {
+  if (pthread_mutex_trylock(&lock) != 0)
+    return;
+  release(shared);
+  shared = NULL;
+  pthread_mutex_unlock(&lock);
+}
+
+/* A list that was made after that time, or NULL. */
+static struct verbs_list *take_list(uint64_t after) {
+  pthread_mutex_lock(&lock);
+  if (shared == NULL || shared->time < after) {
+    release(shared);
+    shared = malloc(sizeof(*shared));
+    if (shared != NULL) {
+      shared->time = clock_now();
+      shared->devices = ibv_get_device_list(NULL);
+      shared->users = 1;
     }
-  ibv_free_device_list(devices);
+    if (shared != NULL && shared->devices == NULL) {
+      free(shared);
+      shared = NULL;
+    }
+  }
+  struct verbs_list *list = shared;
+  if (list != NULL)
+    list->users++;
+  pthread_mutex_unlock(&lock);
+  return list;
+}
+
+static bool is_named(const struct ibv_device *device, const char *name) {
+  char now[NAME_SIZE + 1];
+  return sysfs_read(device->dev_path, "ibdev", now, sizeof(now)) == 0
+             ? strcmp(now, name) == 0
+             : strcmp(device->name, name) == 0;
+}
+
+/* libibverbs keeps the name under which it first saw a device, although udev
+ * renames each one soon after it appears. */
+static struct ibv_device *find(const struct verbs_list *list,
+                               const char *name) {
+  for (int pass = 0; list != NULL && pass < 2; pass++)
+    for (struct ibv_device **device = list->devices; *device != NULL; device++)
+      if ((strcmp((*device)->name, name) == 0) == (pass == 0) &&
+          is_named(*device, name))
+        return *device;
+  return NULL;
+}
+
+static struct ibv_context *open_context(const char *name, int *status) {
+  struct verbs_list *list = take_list(last_change);
+  struct ibv_device *device = find(list, name);
+  if (device == NULL) {
+    release(list);
+    list = take_list(clock_now() - LIST_TRUSTED);
+    device = find(list, name);
+  }
+  struct ibv_context *context = device != NULL ? ibv_open_device(device) : NULL;
+  *status = device == NULL ? -ENODEV : errno > 0 ? -errno : -EIO;
+  release(list);
   return context;
 }
 

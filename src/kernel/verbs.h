@@ -6,6 +6,12 @@
 
 #include <stdint.h>
 
+/* Says that devices have come or gone. Never blocks. */
+void verbs_note_change(void);
+
+/* Frees the list of devices that the calls share. Never blocks. */
+void verbs_free(void);
+
 int verbs_active_mtu(const char *device, unsigned port, uint64_t *bytes);
 
 enum { LIMIT_CQ, LIMIT_MR, LIMIT_PD, LIMIT_QP, LIMIT_SRQ, LIMIT_COUNT };

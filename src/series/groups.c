@@ -1,5 +1,7 @@
 #include "series/groups.h"
 
+#include <string.h>
+
 /* Later groups are collected only when they are named. */
 #define DEFAULT_GROUPS (GROUP_BIT(GROUP_RESOURCES + 1) - 1)
 
@@ -13,10 +15,10 @@ const char *const group_names[GROUP_COUNT + 1] = {
     [GROUP_ETHERNET] = "ethernet",
     [GROUP_PCIE] = "pcie",
     [GROUP_RESOURCES] = "resources",
-[GROUP_HEALTH] = "health",
-[GROUP_IDENTITY] = "identity",
-[GROUP_PEER] = "peer",
-[GROUP_OPTICS] = "optics",
+    [GROUP_HEALTH] = "health",
+    [GROUP_IDENTITY] = "identity",
+    [GROUP_PEER] = "peer",
+    [GROUP_OPTICS] = "optics",
 };
 
 struct group {
@@ -32,15 +34,17 @@ static const struct group groups[GROUP_COUNT] = {
     [GROUP_COUNTERS] = {SET_BIT(SET_PMA), counters_plan},
     [GROUP_HW] = {SET_BIT(SET_HW), NULL},
     [GROUP_CM] = {SET_BIT(SET_CM), NULL},
-    [GROUP_EVENTS] = {SET_BIT(SET_PMA) | SET_BIT(SET_HW) | SET_BIT(SET_LINK) | SET_BIT(SET_NETDEV) | SET_BIT(SET_ETHERNET), events_plan},
+    [GROUP_EVENTS] = {SET_BIT(SET_PMA) | SET_BIT(SET_HW) | SET_BIT(SET_LINK) |
+                          SET_BIT(SET_NETDEV) | SET_BIT(SET_ETHERNET),
+                      events_plan},
     [GROUP_ETHERNET] = {SET_BIT(SET_ETHERNET), NULL},
     [GROUP_PCIE] = {SET_BIT(SET_PCIE), NULL},
     [GROUP_RESOURCES] = {SET_BIT(SET_RESOURCES) | SET_BIT(SET_LIMITS), NULL},
-/* Its series are made from findings, by the collector. */
-[GROUP_HEALTH] = {0, NULL},
-[GROUP_IDENTITY] = {SET_BIT(SET_IDENTITY), NULL},
-[GROUP_PEER] = {SET_BIT(SET_PEER), NULL},
-[GROUP_OPTICS] = {SET_BIT(SET_OPTICS), NULL},
+    /* Its series are made from findings, by the collector. */
+    [GROUP_HEALTH] = {0, NULL},
+    [GROUP_IDENTITY] = {SET_BIT(SET_IDENTITY), NULL},
+    [GROUP_PEER] = {SET_BIT(SET_PEER), NULL},
+    [GROUP_OPTICS] = {SET_BIT(SET_OPTICS), NULL},
 };
 
 static const struct group compat = {SET_BIT(SET_PMA) | SET_BIT(SET_LINK),
@@ -73,8 +77,12 @@ void groups_plan(struct plan *plan) {
   for (size_t n = 0; n < plan->device->node_count; n++) {
     const struct node *node = &plan->device->nodes[n];
     for (size_t id = 0; id < SET_COUNT; id++)
-      for (size_t i = 0; i < node->sets[id].readings.count; i++)
-        node->sets[id].readings.items[i].needed = false;
+      for (size_t i = 0; i < node->sets[id].readings.count; i++) {
+        struct reading *reading = &node->sets[id].readings.items[i];
+        reading->needed = false;
+        reading->is_first =
+            id == SET_LINK && strcmp(reading->name, "state") == 0;
+      }
 
     for (size_t id = 0; id < GROUP_COUNT; id++)
       if (groups_has(plan->selection, (enum group_id)id))

@@ -1,9 +1,13 @@
 #include "series/plan.h"
 
+#include "base/clock.h"
 #include "base/util.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+/* What a busy host may put between two reads. */
+#define USUAL_HOLD_UP (150 * MILLISECOND)
 
 void plan_begin(struct plan *plan, const struct node *node,
                 struct recipe recipe) {
@@ -32,6 +36,12 @@ void plan_term(struct plan *plan, unsigned side, struct reading *reading) {
   plan->terms[plan->term_count++] = reading;
   plan->series[plan->count - 1].counts[side]++;
   reading->needed = true;
+
+  const struct recipe *recipe = &plan->series[plan->count - 1].recipe;
+  reading->is_first |=
+      recipe->type == TYPE_IF_OCTETS || recipe->type == TYPE_IF_PACKETS;
+  if (recipe->type == TYPE_IF_OCTETS)
+    reading->bytes = recipe->scale;
 }
 
 void plan_single(struct plan *plan, const struct node *node,
@@ -50,7 +60,8 @@ void plan_counter_set(struct plan *plan, const struct node *node,
     struct reading *reading = &set->readings.items[i];
     if (reading->is_internal || counter_set_find(set, reading->name) != reading)
       continue;
-    bool is_level = reading->kind == READING_LEVEL || reading->kind == READING_TEXT;
+    bool is_level =
+        reading->kind == READING_LEVEL || reading->kind == READING_TEXT;
     plan_begin(plan, node,
                (struct recipe){
                    .type = is_level ? TYPE_GAUGE : TYPE_DERIVE,
@@ -86,8 +97,8 @@ bool plan_counts(const struct plan *plan, const struct series *series,
   return true;
 }
 
-static bool level_of(const struct plan *plan, const struct series *series,
-                     double *level) {
+bool plan_level(const struct plan *plan, const struct series *series,
+                double *level) {
   if (series->recipe.formula != NULL)
     return series->recipe.formula(plan->terms + series->first,
                                   series->counts[0], level);
@@ -102,6 +113,29 @@ static bool level_of(const struct plan *plan, const struct series *series,
   return true;
 }
 
+/* The terms of a count are read one after the other. That bends no rate while
+ * they stay equally far apart, but a single read that is held up does. */
+static bool time_of(const struct plan *plan, const struct series *series,
+                    uint64_t tolerance, uint64_t *time) {
+  struct reading *const *terms = plan->terms + series->first;
+  *time = terms[0]->time;
+  if (sample_types[series->recipe.type].is_gauge)
+    return true;
+
+  uint64_t first = *time, last = *time, shortest = UINT64_MAX, longest = 0;
+  for (size_t i = 0; i < series->counts[0] + series->counts[1]; i++) {
+    first = MIN_OF(first, terms[i]->time);
+    last = MAX_OF(last, terms[i]->time);
+    uint64_t gap =
+        terms[i]->time_before != 0 ? terms[i]->time - terms[i]->time_before : 0;
+    shortest = MIN_OF(shortest, gap);
+    longest = MAX_OF(longest, gap);
+  }
+  *time = first + (last - first) / 2;
+  uint64_t limit = MAX_OF(2 * tolerance, USUAL_HOLD_UP);
+  return last - first <= limit || longest - shortest <= limit;
+}
+
 void plan_emit(const struct plan *plan, struct batch *batch, uint64_t start,
                uint64_t tolerance) {
   for (size_t i = 0; i < plan->count; i++) {
@@ -110,7 +144,10 @@ void plan_emit(const struct plan *plan, struct batch *batch, uint64_t start,
     const char *instance = recipe->type >= TYPE_IB_STATE
                                ? series->node->stock_instance
                                : series->node->instance;
-    uint64_t time = plan->terms[series->first]->time;
+    uint64_t time;
+    if (!time_of(plan, series, tolerance, &time))
+      continue;
+    batch->interval = plan->terms[series->first]->interval;
     batch->time = time < start || time - start > tolerance ? time : 0;
 
     uint64_t counts[2];
@@ -119,11 +156,11 @@ void plan_emit(const struct plan *plan, struct batch *batch, uint64_t start,
       if (plan_counts(plan, series, counts))
         batch_add_counts(batch, recipe->type, instance, recipe->name, counts[0],
                          counts[1]);
-    } else if (level_of(plan, series, &level)) {
+    } else if (plan_level(plan, series, &level)) {
       batch_add_level(batch, recipe->type, instance, recipe->name, level);
     }
   }
-  batch->time = 0;
+  batch->time = batch->interval = 0;
 }
 
 void plan_clear(struct plan *plan) {

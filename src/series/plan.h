@@ -57,6 +57,10 @@ void plan_counter_set(struct plan *plan, const struct node *node,
 bool plan_counts(const struct plan *plan, const struct series *series,
                  uint64_t counts[2]);
 
+/* The same for a gauge. */
+bool plan_level(const struct plan *plan, const struct series *series,
+                double *level);
+
 /* Adds each series that has a value. One that was read more than `tolerance`
  * from `start` carries its own time. */
 void plan_emit(const struct plan *plan, struct batch *batch, uint64_t start,

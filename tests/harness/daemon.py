@@ -1,5 +1,6 @@
 """A private collectd, whose rounds a test can read."""
 import collections
+import contextlib
 import os
 import queue
 import re
@@ -21,7 +22,7 @@ LAST_OF_ROUND = "plugin/gauge-read_time_us"
 
 Pair = collections.namedtuple("Pair", "rx tx")
 Notification = collections.namedtuple("Notification", "severity instance topic message")
-PUTVAL = re.compile(r'PUTVAL "?[^/]+/(.+?)"? interval=\S+ ([\d.]+):(\S+)$')
+PUTVAL = re.compile(r'PUTVAL "?[^/]+/(.+?)"? interval=(\S+) ([\d.]+):(\S+)$')
 
 
 class Round(dict):
@@ -30,6 +31,7 @@ class Round(dict):
     def __init__(self):
         super().__init__()
         self.times = {}
+        self.intervals = {}
 
     @property
     def time(self):
@@ -83,6 +85,7 @@ class Collectd:
             env={**os.environ, **(env or {})}, text=True, errors="replace",
             start_new_session=True)
         self._rounds = queue.Queue()
+        self._last_times = {}
         self._reader = threading.Thread(target=self._read_rounds, daemon=True)
         self._reader.start()
         return self
@@ -108,9 +111,10 @@ class Collectd:
                     self.stderr.append(line)
                     continue
                 key = match[1].removeprefix("rdma-")
-                values = [number(text) for text in match[3].split(":")]
+                values = [number(text) for text in match[4].split(":")]
                 current[key] = Pair(*values) if len(values) == 2 else values[0]
-                current.times[key] = float(match[2])
+                current.times[key] = float(match[3])
+                current.intervals[key] = float(match[2])
                 if key == LAST_OF_ROUND:
                     self._rounds.put(current)
                     current = Round()
@@ -122,7 +126,16 @@ class Collectd:
         if values is None:
             self._rounds.put(None)
             raise RuntimeError(f"collectd ended with {self.process.wait()}:\n{self.log}")
+        self._check(values)
         return values
+
+    def _check(self, values):
+        """What holds in every round, so that waiting for a good one passes over no bad one."""
+        for series, at in values.times.items():
+            assert at > self._last_times.get(series, 0) or not series.split("/")[1].startswith(
+                "if_octets"), f"{series} went back in time"
+            self._last_times[series] = at
+            assert values[series] == values[series], f"{series} is not a number"
 
     def next_round(self):
         """The first round that begins after this call."""
@@ -131,23 +144,32 @@ class Collectd:
             pass
         return values
 
-    def until(self, condition, timeout=PATIENCE):
-        """The first round, from now on, that meets the condition. A missing series does not."""
+    def until(self, condition, timeout=PATIENCE, always=None):
+        """The first round, from now on, that meets the condition. A missing series does not.
+
+        Every round on the way must meet `always`, unless it lacks a series that this looks at.
+        """
         deadline = time.monotonic() + timeout
         values = self.next_round()
         while True:
-            try:
+            with contextlib.suppress(KeyError):
+                assert always is None or always(values), f"a wrong round on the way: {values}"
+            with contextlib.suppress(KeyError):
                 if condition(values):
                     return values
-            except KeyError:
-                pass
             if time.monotonic() > deadline:
                 raise TimeoutError(f"no round met the condition; the last: {values}\n{self.log}")
             values = self.take_round()
 
     def whole_round(self):
         """The next round in which no device was late, as one can be on a busy machine."""
-        return self.until(lambda values: values["plugin/gauge-devices_stalled"] == 0)
+        return self.until(lambda values: values["plugin/gauge-devices_stalled"] == 0
+                          and not values.get("plugin/gauge-devices_late"))
+
+    def until_value(self, series, value, before=()):
+        """Waits for a series to have the value. Until then, it may only have one of `before`."""
+        return self.until(lambda values: values[series] == value,
+                          always=lambda values: values[series] in (value, *before))
 
     @property
     def log(self):

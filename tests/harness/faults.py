@@ -1,4 +1,5 @@
 """A view of a tree through FUSE, whose reads really fail and really block."""
+import itertools
 import os
 import resource
 import subprocess
@@ -16,6 +17,7 @@ class FaultyTree:
         self.path = self._control / "mount"
         self.path.mkdir(parents=True)
         self._rules = []
+        self._versions = itertools.count(1)
         hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         self._server = subprocess.Popen(["prlimit", f"--nofile={hard}", PROGRAMS / "faultfs",
                                          tree.path, self._control, self.path])
@@ -26,11 +28,12 @@ class FaultyTree:
 
     def _name(self, path):
         name = "/" + str(Path(path).relative_to(self._backing))
-        return name + "/" if Path(path).is_dir() else name
+        return name.rstrip("/.") + "/" if Path(path).is_dir() else name
 
     def _set(self, rules):
         self._rules = rules
-        (self._control / "new").write_text("".join(f"{a} {n} {p}\n" for a, n, p in rules))
+        (self._control / "new").write_text(
+            f"{next(self._versions)}\n" + "".join(f"{a} {n} {p}\n" for a, n, p in rules))
         (self._control / "new").rename(self._control / "rules")
 
     def fail(self, path, error):
@@ -39,8 +42,22 @@ class FaultyTree:
     def block(self, path):
         self._set(self._rules + [("block", 0, self._name(path))])
 
-    def delay(self, path, milliseconds):
-        self._set(self._rules + [("delay", milliseconds, self._name(path))])
+    def delay(self, path, milliseconds, every=1):
+        self._set(self._rules + [("delay", round(milliseconds * 1000), self._name(path)),
+                                 ("every", every, self._name(path))])
+
+    def fail_listing(self, folder, error):
+        self._set(self._rules + [("unlisted", error, self._name(folder))])
+
+    def firmware(self, milliseconds, one_queue=False):
+        """Each counter and port query takes that long, one at a time on each card or on all."""
+        self._set([rule for rule in self._rules if rule[0] not in ("firmware", "shared")]
+                  + [("firmware", round(milliseconds * 1000), "/")]
+                  + [("shared", 0, "/")] * one_queue)
+
+    def flow(self, paths, per_second):
+        """Each file's number rises steadily, and is exact at the end of each read."""
+        self._set(self._rules + [("flow", round(per_second), self._name(path)) for path in paths])
 
     def script(self, path, values):
         """Each read of the file gives the next value, and then the last again."""

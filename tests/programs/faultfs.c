@@ -7,50 +7,111 @@
  *
  *   fail ERRNO     the read fails
  *   block 0        it waits until the rule is gone
- *   delay MS       it takes that long
- *   script 0       each read gives the file's next line, and then the last
- * again
+ *   delay US       it takes that long
+ *   every N        only each Nth read is delayed
+ *   script 0       each read gives the file's next line, then the last again
+ *   flow RATE      the file's number rises by that much a second
+ *   unlisted ERRNO listing the folder fails
+ *   firmware US    a counter or port query takes that long, in its card's queue
+ *   shared 0       all cards have one queue
  */
 #define FUSE_USE_VERSION 312
 
+#include "base/clock.h"
+#include "base/name.h"
+#include "base/util.h"
+
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <fuse3/fuse.h>
+#include <inttypes.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static int backing, log_fd;
 static char rules_path[PATH_MAX];
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t started;
 
 struct handle {
   int fd;
   off_t script_at;
+  long reads;
 };
 
 static const char *relative(const char *path) {
   return path[1] ? path + 1 : ".";
 }
 
+static struct rule {
+  char action[16], prefix[512];
+  long number;
+} rules[1024];
+static size_t rule_count;
+
+/* The file is replaced whole, and its first line counts the changes. */
+static void load_rules(void) {
+  static long loaded;
+  long version = 0;
+  FILE *file = fopen(rules_path, "r");
+  if (file == NULL)
+    return;
+  pthread_mutex_lock(&lock);
+  if (fscanf(file, "%ld", &version) == 1 && version > loaded) {
+    loaded = version;
+    for (rule_count = 0; rule_count < COUNT_OF(rules); rule_count++) {
+      struct rule *rule = &rules[rule_count];
+      if (fscanf(file, "%15s %ld %511[^\n]", rule->action, &rule->number,
+                 rule->prefix) != 3)
+        break;
+    }
+  }
+  pthread_mutex_unlock(&lock);
+  fclose(file);
+}
+
 /* Returns the rule's number, or -1 if there is no such rule for the path. */
 static long rule_for(const char *action, const char *path) {
-  FILE *rules = fopen(rules_path, "r");
-  char line[PATH_MAX];
   long found = -1;
-  while (rules != NULL && found < 0 && fgets(line, sizeof(line), rules)) {
-    char *prefix;
-    line[strcspn(line, "\n")] = '\0';
-    if (strncmp(line, action, strlen(action)) != 0)
-      continue;
-    long number = strtol(line + strlen(action), &prefix, 10);
-    if (strncmp(path, prefix + 1, strlen(prefix + 1)) == 0)
-      found = number;
-  }
-  if (rules != NULL)
-    fclose(rules);
+  pthread_mutex_lock(&lock);
+  for (size_t i = 0; found < 0 && i < rule_count; i++)
+    if (strcmp(rules[i].action, action) == 0 &&
+        text_starts_with(path, rules[i].prefix))
+      found = rules[i].number;
+  pthread_mutex_unlock(&lock);
   return found;
+}
+
+static bool needs_firmware(const char *path) {
+  static const char *const globs[] = {"*counters/*", "*state", "*/rate", "*lid",
+                                      "*/speed"};
+  for (size_t i = 0; i < COUNT_OF(globs); i++)
+    if (fnmatch(globs[i], path, 0) == 0)
+      return strstr(path, "lifespan") == NULL;
+  return false;
+}
+
+/* A card is the path up to the dot in its PCI address. */
+static void wait_for_firmware(const char *path) {
+  static uint64_t busy_until[65536];
+  long delay = rule_for("firmware", path);
+  if (delay < 0 || !needs_firmware(path))
+    return;
+  char card[PATH_MAX] = "";
+  if (rule_for("shared", path) < 0)
+    text_format(card, sizeof(card), "%.*s", (int)strcspn(path, "."), path);
+  uint64_t *queue = &busy_until[name_hash(card) % COUNT_OF(busy_until)];
+  uint64_t now = clock_now();
+  pthread_mutex_lock(&lock);
+  uint64_t done = *queue = MAX_OF(*queue, now) + (uint64_t)delay * MICROSECOND;
+  pthread_mutex_unlock(&lock);
+  clock_sleep_until(done);
 }
 
 static int do_getattr(const char *path, struct stat *status,
@@ -72,6 +133,11 @@ static int do_readdir(const char *path, void *buffer, fuse_fill_dir_t fill,
                       off_t offset, struct fuse_file_info *file,
                       enum fuse_readdir_flags flags) {
   (void)offset, (void)file, (void)flags;
+  load_rules();
+  char name[PATH_MAX];
+  text_format(name, sizeof(name), "%s/", path);
+  if (rule_for("unlisted", name) > 0)
+    return (int)-rule_for("unlisted", name);
   DIR *folder = fdopendir(openat(backing, relative(path), O_RDONLY));
   if (folder == NULL)
     return -ENOENT;
@@ -112,16 +178,24 @@ static int do_read(const char *path, char *buffer, size_t size, off_t offset,
                    struct fuse_file_info *file) {
   struct handle *handle = (struct handle *)(uintptr_t)file->fh;
   dprintf(log_fd, "read %s\n", path);
-  while (rule_for("block", path) >= 0)
+  for (load_rules(); rule_for("block", path) >= 0; load_rules())
     usleep(20000);
+  wait_for_firmware(path);
   long delay = rule_for("delay", path), error = rule_for("fail", path);
-  if (delay > 0)
-    usleep((useconds_t)delay * 1000);
+  if (delay > 0 && ++handle->reads % labs(rule_for("every", path)) == 0)
+    usleep((useconds_t)delay);
   if (error > 0)
     return (int)-error;
   if (rule_for("script", path) >= 0)
     return read_script(handle, buffer, size);
   ssize_t length = pread(handle->fd, buffer, size, offset);
+  long rate = rule_for("flow", path);
+  if (rate >= 0 && length > 0 && (size_t)length < size) {
+    buffer[length] = '\0';
+    double flowed = (double)rate * (double)(clock_now() - started) / SECOND;
+    return snprintf(buffer, size, "%" PRIu64 "\n",
+                    (uint64_t)(strtoull(buffer, NULL, 10) + (uint64_t)flowed));
+  }
   return length < 0 ? -errno : (int)length;
 }
 
@@ -164,6 +238,8 @@ int main(int argc, char **argv) {
     perror("faultfs");
     return 1;
   }
+  started = clock_now();
+  prctl(PR_SET_TIMERSLACK, 1UL);
   char *options[] = {argv[0], "-f", "-o",
                      "ro,max_threads=1000,max_idle_threads=100", argv[3]};
   return fuse_main(5, options, &operations, NULL);

@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "base/util.h"
 #include "devices/counter_state.h"
 #include "unit.h"
@@ -7,7 +8,8 @@
 
 static uint64_t read_as(struct counter_state *counter, uint64_t raw,
                         bool wraps) {
-  return counter_state_update(counter, raw, wraps) ? counter->total : WITHHELD;
+  struct counter_read read = {raw, counter->time + SECOND, wraps ? WRAP : 0, 4};
+  return counter_state_take(counter, read) ? counter->total : WITHHELD;
 }
 
 TEST(each_kind_of_fall) {
@@ -25,15 +27,57 @@ TEST(each_kind_of_fall) {
       /* A sum over bound queue pairs can pass 32 bits, and then cannot wrap. */
       {true, {WRAP + 5, 8, 9}, {WRAP + 5, WITHHELD, 9}},
       {true, {WRAP - 6, 0, WRAP - 5}, {WRAP - 6, WITHHELD, WRAP - 5}},
-      {true, {WRAP - 6, 0, 0}, {WRAP - 6, WITHHELD, WRAP}},
+      {true, {WRAP - 6, 0, 0}, {WRAP - 6, WITHHELD, WITHHELD}},
       {false, {500, 0, 500}, {500, WITHHELD, 500}},
-      {false, {500, 0, 0}, {500, WITHHELD, 0}},
+      {false, {500, 0, 0}, {500, WITHHELD, WITHHELD}},
   };
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     struct counter_state counter = {0};
     for (size_t n = 0; n < 3; n++)
       assert_int_equal(read_as(&counter, cases[i].reads[n], cases[i].wraps),
                        cases[i].totals[n]);
+  }
+}
+
+#define W WITHHELD
+#define BIG UINT64_C(100000000000000)
+
+TEST(refused_queries_never_make_a_step) {
+  static const struct {
+    uint64_t before_reload, reads[7], totals[7];
+  } cases[] = {
+      {0,
+       {BIG, 0, 0, BIG + 5, BIG + 6, 0, BIG + 7},
+       {BIG, W, W, BIG + 5, BIG + 6, W, BIG + 7}},
+      /* A counter that was cleared. */
+      {0, {90, 0, 0, 0, 0, 0, 200}, {90, W, W, W, 0, 0, 200}},
+      /* Refused for longer than zeros are doubted. */
+      {0, {BIG, 0, 0, 0, 0, BIG + 5, BIG + 6}, {BIG, W, W, W, 0, 5, 6}},
+      {0, {3, 0, 0, 0, 0, 3, 4}, {3, W, W, W, 0, 0, 1}},
+      /* Refused from the first read on, with and without a known past. */
+      {3, {0, 0, 3, 3, 3, 3, 4}, {W, W, 3, 3, 3, 3, 4}},
+      {3, {0, 0, 0, 0, 0, 1, 1}, {W, W, W, 0, 0, 1, 1}},
+      {0,
+       {0, 0, BIG, BIG + 5, BIG + 6, BIG + 6, BIG + 9},
+       {0, 0, W, 5, 6, 6, 9}},
+  };
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    struct counter_state counter = {.before_zero = cases[i].before_reload};
+    for (size_t n = 0; n < COUNT_OF(cases[i].reads); n++)
+      assert_int_equal(read_as(&counter, cases[i].reads[n], false),
+                       cases[i].totals[n]);
+  }
+}
+
+TEST(two_links_of_800_gigabits_are_possible_after_any_pause) {
+  for (uint64_t pause = MILLISECOND; pause < 100000 * SECOND; pause *= 10) {
+    struct counter_state counter = {0};
+    uint64_t words = pause * 200 / 4;
+    assert_true(
+        counter_state_take(&counter, (struct counter_read){0, SECOND, 0, 4}));
+    assert_true(counter_state_take(
+        &counter, (struct counter_read){words, SECOND + pause, 0, 4}));
+    assert_int_equal(counter.total, words);
   }
 }
 
@@ -66,6 +110,8 @@ TEST(wraps_resets_and_passing_zeros_in_any_order) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(each_kind_of_fall),
+      cmocka_unit_test(refused_queries_never_make_a_step),
+      cmocka_unit_test(two_links_of_800_gigabits_are_possible_after_any_pause),
       cmocka_unit_test(wraps_resets_and_passing_zeros_in_any_order),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

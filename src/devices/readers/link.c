@@ -6,6 +6,7 @@
 #include "kernel/verbs.h"
 
 #include <errno.h>
+#include <string.h>
 
 static const struct known_file port_files[] = {
     {"state", "state", FORMAT_STATE, .kind = READING_LEVEL},
@@ -23,10 +24,11 @@ static const struct known_file lanes = {"lanes", "lanes",
                                         .kind = READING_LEVEL};
 static const struct known_file mtu = {"mtu", "MTU (through libibverbs)",
                                       .kind = READING_LEVEL};
-static const struct known_file netdev_files[] = {
-    {"carrier_down_count", "carrier_down_count", .kind = READING_COUNTER},
-    {"netdev_mtu", "mtu", .kind = READING_LEVEL},
-};
+static const struct known_file netdev_mtu = {"netdev_mtu", "mtu",
+                                             .kind = READING_LEVEL};
+/* Holds the hash of the name in it. */
+static const struct known_file gid_netdev = {"gid_netdev", NETDEV_GID_FILE,
+                                             .kind = READING_LEVEL};
 
 static void netdev_folder(char folder[PATH_SIZE],
                           const struct read_context *context,
@@ -50,8 +52,10 @@ static int scan(struct read_context *context, struct readings *found) {
     return status;
   char folder[PATH_SIZE];
   netdev_folder(folder, context, found->netdev);
-  return readings_add_existing(found, folder, netdev_files,
-                               COUNT_OF(netdev_files));
+  status = readings_add_existing(found, folder, &netdev_mtu, 1);
+  if (status == 0 && !context->device->has_netlink)
+    status = readings_add_existing(found, node->path, &gid_netdev, 1);
+  return status;
 }
 
 static struct reading *find(const struct read_context *context,
@@ -79,10 +83,18 @@ static void ask_netlink(struct read_context *context) {
     return;
   struct nldev_port port = {.sink = {read_context_take, context}};
   if (nldev_query_port(&context->sockets->netlink, context->device->index,
-                       context->node->port, &port) == 0)
-    retry_succeeded(retry);
-  else
+                       context->node->port, &port) != 0) {
     retry_failed(retry, context->now);
+    context->set->work.has_netdev = false;
+    return;
+  }
+  retry_succeeded(retry);
+  char *netdev = context->set->work.netdev;
+  const char *before =
+      context->set->work.has_netdev ? netdev : context->set->readings.netdev;
+  context->wants_scan |= strcmp(before, port.netdev) != 0;
+  text_copy(netdev, IF_NAMESIZE, port.netdev);
+  context->set->work.has_netdev = true;
 }
 
 static void read_port_files(struct read_context *context) {
@@ -102,28 +114,42 @@ static void read_port_files(struct read_context *context) {
 
     char text[SYSFS_TEXT_SIZE];
     uint64_t count;
+    bool is_read_now = read_context_should_read(context, reading);
     read_context_read_file(context, reading, text);
-    if (reading == rate && rate->work.fresh && width != NULL &&
+    if (reading == rate && is_read_now && rate->work.fresh && width != NULL &&
         sysfs_parse(FORMAT_LANES, text, &count) == 0)
       read_context_record(context, width, 0, count);
   }
 }
 
-static void read_netdev_files(struct read_context *context) {
-  for (size_t i = 0; i < COUNT_OF(netdev_files); i++) {
-    if (!should_read(context, netdev_files[i].file))
-      continue;
-    struct reading *reading = find(context, netdev_files[i].file);
-    char folder[PATH_SIZE] = "", text[32];
-    uint64_t raw = 0;
-    if (reading->work.fd < 0)
-      netdev_folder(folder, context, context->set->readings.netdev);
-    int status = sysfs_reread(&reading->work.fd, folder, NULL, reading->source,
-                              text, sizeof(text));
-    if (status == 0)
-      status = sysfs_parse(FORMAT_DECIMAL, text, &raw);
-    read_context_record(context, reading, status, raw);
-  }
+static void read_netdev_mtu(struct read_context *context) {
+  if (!should_read(context, netdev_mtu.file))
+    return;
+  struct reading *reading = find(context, netdev_mtu.file);
+  char folder[PATH_SIZE] = "", text[32];
+  uint64_t raw = 0;
+  if (reading->work.fd < 0)
+    netdev_folder(folder, context, context->set->readings.netdev);
+  int status = sysfs_reread(&reading->work.fd, folder, NULL, reading->source,
+                            text, sizeof(text));
+  if (status == 0)
+    status = sysfs_parse(FORMAT_DECIMAL, text, &raw);
+  read_context_record(context, reading, status, raw);
+}
+
+/* Without netlink, this is how another interface shows. It costs no query. */
+static void check_netdev(struct read_context *context) {
+  struct reading *reading = find(context, gid_netdev.file);
+  char name[IF_NAMESIZE];
+  if (reading == NULL || !should_read(context, "state") ||
+      sysfs_reread(&reading->work.fd, context->node->path, NULL,
+                   reading->source, name, sizeof(name)) != 0)
+    return;
+  uint64_t before = reading->work.raw != 0
+                        ? reading->work.raw
+                        : name_hash(context->set->readings.netdev);
+  reading->work.raw = name_hash(name);
+  context->wants_scan |= reading->work.raw != before;
 }
 
 /* The MTU can change only together with one of these. */
@@ -131,12 +157,12 @@ static const char *const mtu_causes[] = {"state", "rate", "lid", "mtu"};
 
 static void read_mtu(struct read_context *context) {
   struct reading *reading = find(context, mtu.file);
-  if (reading == NULL || !reading->work.wanted)
+  if (reading == NULL || !reading->work.wanted || reading->work.is_deferred)
     return;
   uint64_t stamp = 1;
   for (size_t i = 0; i < COUNT_OF(mtu_causes); i++) {
     const struct reading *cause = find(context, mtu_causes[i]);
-    if (cause != NULL && cause->work.fresh)
+    if (cause != NULL && cause->work.wanted)
       stamp = stamp * 1000003 + cause->work.raw;
   }
 
@@ -156,8 +182,9 @@ static void read_mtu(struct read_context *context) {
 static void read_link(struct read_context *context) {
   want_with(find(context, "state"), find(context, mtu.file));
   want_with(find(context, "mtu"), find(context, mtu.file));
+  check_netdev(context);
   read_port_files(context);
-  read_netdev_files(context);
+  read_netdev_mtu(context);
   read_mtu(context);
 }
 

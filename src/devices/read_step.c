@@ -1,0 +1,249 @@
+#include "devices/read_step.h"
+
+#include "base/descriptor.h"
+#include "base/log.h"
+#include "devices/device.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* Rounds are not exactly an interval apart. */
+#define PERIOD_SLACK (50 * MILLISECOND)
+
+static struct counter_set *set_of(const struct read_step *step) {
+  return &step->node->sets[step->id];
+}
+
+void read_step_note_needs(struct read_step *step) {
+  const struct readings *readings = &set_of(step)->readings;
+  step->needed_parts = 0;
+  for (size_t i = 0; i < readings->count; i++) {
+    const struct reading *reading = &readings->items[i];
+    if (reading->needed && reading->kind != READING_TEXT)
+      step->needed_parts |=
+          PART_BIT(reading->is_first ? PART_FIRST : PART_REST);
+  }
+}
+
+static bool same_link(const struct port_link *a, const struct port_link *b) {
+  return a->state == b->state && a->lid == b->lid && a->rate == b->rate &&
+         a->members == b->members && strcmp(a->netdev, b->netdev) == 0;
+}
+
+static bool is_scan_due(const struct read_step *step,
+                        const struct round_time *round) {
+  const struct reader *reader = readers[step->id];
+  if (step->scan_time != 0 &&
+      round->start + PERIOD_SLACK < step->scan_time + reader->period)
+    return false;
+  if (reader->follows_link && step->node->is_port) {
+    struct port_link link = node_link(step->node);
+    /* A dear scan waits for the state, which would make it due again. */
+    if (!step->node->sets[SET_LINK].scanned ||
+        (reader->scans_on_change_only && link.state == 0))
+      return false;
+    if (!same_link(&link, &step->link))
+      return true;
+  }
+  if (reader->scans_on_change_only && set_of(step)->scanned &&
+      !step->scan.has_sign)
+    return false;
+  return schedule_due(&step->scan, round->start, round->interval);
+}
+
+unsigned read_step_request(struct read_step *step,
+                           const struct round_time *round, bool read) {
+  const struct reader *reader = readers[step->id];
+  unsigned parts = 0;
+  if (!step->scan_requested && is_scan_due(step, round)) {
+    schedule_next(&step->scan, round->start);
+    step->scan_requested = true;
+    step->scan_time = round->start;
+    step->link = node_link(step->node);
+    parts = PART_BIT(PART_FIRST);
+  }
+
+  if (!read || step->needed_parts == 0 || step->read_round == round->number ||
+      round->start + PERIOD_SLACK < step->read_due)
+    return parts;
+  step->read_round = round->number;
+  step->read_due = round->start + reader->period;
+  for (size_t part = 0; part < PART_COUNT; part++)
+    if ((step->needed_parts & PART_BIT(part)) && step->requested[part] == 0)
+      step->requested[part] = round->start;
+  return parts | step->needed_parts;
+}
+
+bool read_step_has_work(const struct read_step *step, enum read_part part) {
+  return !step->has_next && !step->is_outdated &&
+         (step->scan_requested || step->requested[part] != 0);
+}
+
+bool read_step_is_pending(const struct read_step *step) {
+  return step->is_running || read_step_has_work(step, PART_FIRST) ||
+         read_step_has_work(step, PART_REST);
+}
+
+/* Returns whether the set has changed. */
+static bool scan(const struct reader *reader, struct read_context *context) {
+  struct counter_set *set = context->set;
+  struct readings found = {0};
+  int status = reader->scan(context, &found);
+  progress_note(context->progress);
+  if (status != 0) {
+    readings_free(&found);
+    context->errors++;
+    context->wants_scan = true;
+    if (retry_failed(&set->work.scan, context->now))
+      log_warning("%s: cannot list its %s: %s.", context->node->instance,
+                  reader->what,
+                  status == -E2BIG ? "there are too many" : error_text(status));
+    return false;
+  }
+  if (retry_succeeded(&set->work.scan))
+    log_notice("%s: recovered its %s.", context->node->instance, reader->what);
+
+  readings_finish(&found);
+  if (reader->classify != NULL)
+    reader->classify(&found);
+  if (set->scanned && readings_equal(&found, &set->readings)) {
+    readings_free(&found);
+    return false;
+  }
+  set->work.next = found;
+  return true;
+}
+
+/* Returns false if the device has gone. */
+static bool read_values(struct read_step *step, enum read_part part,
+                        struct read_context *context) {
+  const struct reader *reader = readers[step->id];
+  int folder_fd = -1;
+  context->folder_fd = &folder_fd;
+  reader->read(context);
+  context->folder_fd = NULL;
+  descriptor_release(&folder_fd);
+
+  /* Reads fail while a device goes away, and that is nobody's problem. */
+  if (context->failed.count > 0 && !device_is_current(context->device))
+    return false;
+
+  /* One message for the set, although it is read in two parts. */
+  if (part == PART_REST && step->first_failed)
+    context->failed.count = 0;
+  if (part == PART_REST && step->first_recovered)
+    context->recovered.count = 0;
+  step->first_failed = part == PART_FIRST && context->failed.count > 0;
+  step->first_recovered = part == PART_FIRST && context->recovered.count > 0;
+  read_context_log(context, reader->what);
+  context->wants_scan |= context->set->work.scan.failures > 0;
+  return true;
+}
+
+/* One request may give the first part's readings and others too. Those stay
+ * fresh until the rest has been read, so that it does not ask again. */
+static void begin_part(const struct readings *readings, enum read_part part) {
+  for (size_t i = 0; i < readings->count; i++) {
+    struct reading *reading = &readings->items[i];
+    reading->work.wanted = reading->needed && reading->kind != READING_TEXT;
+    reading->work.is_deferred = reading->is_first != (part == PART_FIRST);
+    reading->work.fresh &= part == PART_REST;
+  }
+}
+
+/* Returns whether the other part has readings left to read. */
+static bool end_part(const struct read_context *context, enum read_part part,
+                     uint64_t requested) {
+  const struct readings *readings = &context->set->readings;
+  bool has_deferred = false;
+  for (size_t i = 0; i < readings->count; i++) {
+    struct reading *reading = &readings->items[i];
+    if (reading->work.fresh && reading->work.time >= context->now)
+      reading->result = (struct read_result){RESULT_VALUE, reading->work.raw,
+                                             reading->work.time, requested, 0};
+    else if (!reading->work.fresh && reading->work.is_deferred)
+      has_deferred |= reading->work.wanted;
+    else if (!reading->work.fresh && reading->work.wanted)
+      reading->result =
+          (struct read_result){RESULT_NO_VALUE, .error = reading->work.error};
+    reading->work.fresh &= part == PART_FIRST;
+  }
+  return has_deferred;
+}
+
+void read_step_run(struct read_step *step, enum read_part part,
+                   pthread_mutex_t *lock, struct sockets *sockets,
+                   struct progress *progress) {
+  const struct reader *reader = readers[step->id];
+  struct read_context context = {.device = step->device,
+                                 .node = step->node,
+                                 .set = set_of(step),
+                                 .link = node_link(step->node),
+                                 .sockets = sockets,
+                                 .progress = progress,
+                                 .now = clock_now()};
+  bool is_scan = step->scan_requested;
+  uint64_t requested = step->requested[part];
+  step->scan_requested = false;
+  step->is_running = true;
+  if (!is_scan) {
+    step->requested[part] = 0;
+    begin_part(&context.set->readings, part);
+  }
+
+  pthread_mutex_unlock(lock);
+  bool has_changed = is_scan && scan(reader, &context);
+  bool has_gone = !is_scan && !read_values(step, part, &context);
+  pthread_mutex_lock(lock);
+
+  if (!is_scan && !end_part(&context, part, requested) && part == PART_FIRST)
+    step->requested[PART_REST] = 0;
+  step->is_running = false;
+  step->did_read |= !is_scan || step->needed_parts == 0;
+  step->has_next = has_changed;
+  step->is_outdated = has_gone;
+  step->wants_scan |= context.wants_scan;
+  step->errors += context.errors;
+}
+
+static void take_results(const struct read_step *step, uint64_t interval) {
+  const struct readings *readings = &set_of(step)->readings;
+  for (size_t i = 0; i < readings->count; i++) {
+    struct reading *reading = &readings->items[i];
+    struct read_result result = reading->result;
+    reading->result.is = RESULT_NONE;
+    if (result.is != RESULT_NONE) {
+      reading->error = result.error;
+      reading->was_tried = true;
+    }
+    if (result.is == RESULT_VALUE) {
+      reading_update(reading, result.raw, result.time);
+      uint64_t gap =
+          MAX_OF(result.time - result.requested, readers[step->id]->period);
+      reading->interval =
+          gap > interval ? (gap + interval - 1) / interval * interval : 0;
+    } else if (result.is == RESULT_NO_VALUE && reading->kind != READING_TEXT) {
+      reading->is_valid = reading->known = false;
+    }
+  }
+}
+
+bool read_step_harvest(struct read_step *step, const struct round_time *round) {
+  struct counter_set *set = set_of(step);
+  if (step->did_read)
+    take_results(step, round->interval);
+  if (step->did_read || step->wants_scan)
+    schedule_note(&step->scan, step->wants_scan);
+  step->did_read = step->wants_scan = false;
+  if (!step->has_next)
+    return false;
+
+  readings_adopt(&set->readings, &set->work.next);
+  readings_forget_values(&set->readings, round->start);
+  set->work.verbs_stamp = 0;
+  set->scanned = true;
+  step->has_next = step->scan_requested = step->scan.has_sign = false;
+  step->read_round = step->read_due = 0;
+  memset(step->requested, 0, sizeof(step->requested));
+  return true;
+}
