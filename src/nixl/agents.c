@@ -131,8 +131,9 @@ void agents_add(struct agents *agents, struct agent *agent,
              agent->shown != NULL ? &agent->shown->latencies : NULL, entries);
 }
 
-struct agents_count agents_report(struct agents *agents, bool with_buckets,
-                                  uint64_t now, struct batch *batch) {
+struct agents_count agents_report(struct agents *agents,
+                                  struct totals_series series, uint64_t now,
+                                  struct batch *batch) {
   struct agents_count count = {0};
   struct agent *agent, *next;
   HASH_ITER(hh, agents->all, agent, next) {
@@ -143,7 +144,7 @@ struct agents_count agents_report(struct agents *agents, bool with_buckets,
       count.omitted += agent->is_recent;
     } else if (agent->is_recent) {
       count.shown++;
-      totals_report(&agent->totals, &agent->shown->latencies, with_buckets,
+      totals_report(&agent->totals, &agent->shown->latencies, series,
                     agent->instance, batch);
     } else {
       hide(agents, agent->shown);

@@ -35,7 +35,8 @@ struct agents_count {
 };
 
 /* Adds the series of the agents that are shown, and expires idle ones. */
-struct agents_count agents_report(struct agents *agents, bool with_buckets,
-                                  uint64_t now, struct batch *batch);
+struct agents_count agents_report(struct agents *agents,
+                                  struct totals_series series, uint64_t now,
+                                  struct batch *batch);
 
 #endif

@@ -20,6 +20,7 @@ struct ring_access {
   struct ring_entries *entries;
   unsigned found;
   bool taken;
+  bool was_full; /* until these entries were taken */
 };
 
 static uint64_t *word_at(const struct ring *ring, size_t offset) {
@@ -120,6 +121,41 @@ static unsigned watch(struct ring_cursor *cursor, const struct ring *ring,
   return was_reset ? POLL_RESET : 0;
 }
 
+/* The producer may have discarded events before any of the entries that are
+ * from `first` to `last` ahead of the cursor. */
+static void suspect_gaps(struct ring_cursor *cursor, uint64_t first,
+                         uint64_t last) {
+  struct ring_gaps *gaps = &cursor->gaps;
+  if (gaps->last <= cursor->taken) {
+    gaps->is_before_next |= gaps->last == cursor->taken;
+    gaps->first = gaps->last = cursor->taken + first;
+  }
+  gaps->first = MIN_OF(gaps->first, cursor->taken + first);
+  gaps->last = MAX_OF(gaps->last, cursor->taken + last);
+}
+
+static uint64_t value_before(const struct ring *ring, uint64_t position) {
+  return load(ring, entry_offset(ring, distance(ring, 1, position)) +
+                        ring->header.format->value_offset);
+}
+
+/* A producer stops one entry short of read_pos. A watcher knows only where that
+ * was at its last poll, and so doubts all that was written from there on. */
+static void note_gaps(struct ring_cursor *cursor, const struct ring *ring,
+                      unsigned found, uint64_t read_pos) {
+  bool has_jumped = found & (POLL_RESET | POLL_OTHER_READER);
+  if (has_jumped) {
+    cursor->gaps = (struct ring_gaps){.is_before_next = true};
+    cursor->seen_read_pos = cursor->position;
+  }
+  if (has_jumped || (cursor->taken == 0 && cursor->backlog > 0))
+    cursor->last_value = value_before(ring, cursor->position);
+  uint64_t room = distance(ring, cursor->position, cursor->seen_read_pos - 1);
+  if (ring->role != ROLE_CONSUMER && room <= cursor->backlog)
+    suspect_gaps(cursor, room, cursor->backlog);
+  cursor->seen_read_pos = read_pos;
+}
+
 static void poll_header(void *argument) {
   struct ring_access *access = argument;
   struct ring_cursor *cursor = access->cursor;
@@ -137,6 +173,7 @@ static void poll_header(void *argument) {
   if (cursor->backlog > 0 &&
       distance(ring, read_pos, write_pos) == ring->header.capacity - 1)
     access->found |= POLL_FULL;
+  note_gaps(cursor, ring, access->found, read_pos);
 }
 
 static void take_entries(void *argument) {
@@ -157,13 +194,27 @@ static void take_entries(void *argument) {
   if (!load_positions(ring, &read_pos, &write_pos) ||
       distance(ring, from, write_pos) < access->cursor->backlog)
     return;
-  access->taken =
-      !consuming ||
-      move_read_pos(ring, from, distance(ring, 0, from + entries->count));
+  uint64_t to = distance(ring, 0, from + entries->count);
+  access->taken = !consuming || move_read_pos(ring, from, to);
+  if (!access->taken)
+    return;
+
+  /* The ring can fill up between the poll and the swap. */
+  access->was_full =
+      consuming &&
+      distance(ring, to, load(ring, FORMAT_WRITE_OFFSET)) + entries->count >=
+          ring->header.capacity - 1;
+  /* The producer has lapped a watcher whose last entry has changed. */
+  if (!consuming && value_before(ring, from) != access->cursor->last_value)
+    suspect_gaps(access->cursor, 0, access->cursor->backlog);
+  access->cursor->last_value =
+      format_event(entries->format, format_entry(entries, entries->count - 1))
+          .value;
 }
 
 void cursor_start(struct ring_cursor *cursor, const struct ring *ring) {
-  *cursor = (struct ring_cursor){.position = ring->header.read_pos};
+  *cursor = (struct ring_cursor){.position = ring->header.read_pos,
+                                 .seen_read_pos = ring->header.read_pos};
 }
 
 unsigned cursor_poll(struct ring_cursor *cursor, const struct ring *ring) {
@@ -192,5 +243,13 @@ bool cursor_take(struct ring_cursor *cursor, const struct ring *ring,
   }
   cursor->position = distance(ring, 0, cursor->position + entries->count);
   cursor->backlog -= entries->count;
+  entries->number = cursor->taken;
+  entries->gaps = cursor->gaps;
+  cursor->taken += entries->count;
+  cursor->gaps.is_before_next = false;
+  if (access.was_full) {
+    uint64_t ahead = ring->header.capacity - 1 - entries->count;
+    suspect_gaps(cursor, ahead, ahead);
+  }
   return true;
 }

@@ -8,10 +8,14 @@
 struct ring_cursor {
   uint64_t position; /* the next entry to read */
   uint64_t backlog;  /* entries from there that cursor_poll found written */
+  uint64_t taken;    /* entries so far */
+  struct ring_gaps gaps;
   bool doubted_wrap;
   /* A watcher's record of the ring's last entries; see watch in cursor.c. */
   bool tail_is_known;
   uint64_t tail_hash;
+  uint64_t seen_read_pos; /* at the last poll */
+  uint64_t last_value;    /* of the entry that was taken last */
 };
 
 /* What cursor_poll can find, as bits. */

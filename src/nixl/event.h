@@ -2,6 +2,7 @@
 #ifndef NIXL_EVENT_H
 #define NIXL_EVENT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The order is that of NIXL's ids in formats 5 and 6. */
@@ -38,6 +39,12 @@ struct nixl_event {
   enum nixl_event_kind kind;
   uint64_t value;
 };
+
+/* A value of 2^63 or more is no real size or time, and would turn a sum back.
+ */
+static inline bool event_is_usable(struct nixl_event event) {
+  return event.kind != EVENT_UNKNOWN && event.value <= INT64_MAX;
+}
 
 #define EVENT_TEXT_SIZE 32
 

@@ -49,12 +49,26 @@ enum header_verdict format_read_header(const unsigned char *bytes,
                                        size_t length, uint64_t file_size,
                                        struct ring_header *header);
 
+/* Where events may be missing, among a ring's entries in the order of reading.
+ */
+struct ring_gaps {
+  bool is_before_next;
+  uint64_t first, last; /* before each entry with a number in this range */
+};
+
 /* Consecutive entries, copied out of a ring. Small enough to stay in cache. */
 struct ring_entries {
   const struct ring_format *format;
   size_t count;
+  uint64_t number; /* of the first: how many were read before it */
+  struct ring_gaps gaps;
   _Alignas(64) unsigned char bytes[16384];
 };
+
+static inline const unsigned char *
+format_entry(const struct ring_entries *entries, size_t index) {
+  return entries->bytes + index * entries->format->entry_size;
+}
 
 static inline uint32_t format_id(const struct ring_format *format,
                                  const unsigned char *entry) {

@@ -5,6 +5,7 @@
 #include "base/thread.h"
 #include "nixl/agents.h"
 #include "nixl/follower.h"
+#include "nixl/slow_transfers.h"
 #include "nixl/warnings.h"
 
 #include <errno.h>
@@ -16,6 +17,7 @@
 #define STALL_TIME (2 * SECOND)
 /* A few milliseconds of work, after which the other rings have their turn. */
 #define QUOTA (UINT64_C(1) << 20)
+#define NOTIFICATIONS_PER_PERIOD 3
 
 struct nixl_monitor {
   const struct nixl_monitor_options *options;
@@ -30,6 +32,8 @@ struct nixl_monitor {
 
   /* The collecting side's own. */
   bool logged_stall, logged_limit;
+  struct message_quota notifications;
+  struct slow_transfers slow_to_report;
 
   /* Never held across a file operation, a touch of a ring or a message. */
   pthread_mutex_t lock;
@@ -40,6 +44,7 @@ struct nixl_monitor {
   struct agents *agents; /* NULL without PerAgent */
   struct nixl_totals totals;
   struct nixl_latencies latencies;
+  struct slow_transfers slow;
 };
 
 /* A file's `user` after a failed allocation. Its agent's totals would lack
@@ -55,14 +60,49 @@ static struct agent *agent_of(struct nixl_monitor *monitor,
   return file->user != &no_agent ? file->user : NULL;
 }
 
+static struct transfer_totals join_transfers(struct nixl_monitor *monitor,
+                                             struct ring_file *file,
+                                             const struct ring_entries *entries,
+                                             uint64_t now) {
+  uint64_t limit = monitor->options->slow_transfer;
+  /* What a ring held before collectd started may be of any age. */
+  bool is_timely = monitor->is_ready || !file->is_fresh;
+  struct transfer_totals totals = {0};
+  struct nixl_transfer *transfer = &file->transfer, *listed = NULL;
+  for (size_t i = 0; i < entries->count; i++) {
+    enum transfer_state state = transfer_join(transfer, entries, i);
+    if (state == TRANSFER_WHOLE) {
+      totals_add_transfer(&totals, transfer);
+      if (listed != NULL)
+        *listed = *transfer;
+    } else if (state == TRANSFER_TIMED) {
+      /* It is slow whether or not its size ever comes. */
+      bool is_slow = limit != 0 && transfer_is_slower(transfer, limit);
+      totals.slow += is_slow;
+      listed =
+          is_slow && is_timely
+              ? slow_transfers_add(&monitor->slow, transfer, file->name, now)
+              : NULL;
+    }
+  }
+  return totals;
+}
+
 static bool on_entries(void *context, struct ring_file *file,
                        const struct ring_entries *entries) {
   struct nixl_monitor *monitor = context;
+  uint64_t now = clock_now();
   pthread_mutex_lock(&monitor->lock);
   totals_add(&monitor->totals, &monitor->latencies, entries);
   struct agent *agent = agent_of(monitor, file);
   if (agent != NULL)
-    agents_add(monitor->agents, agent, entries, file->is_fresh, clock_now());
+    agents_add(monitor->agents, agent, entries, file->is_fresh, now);
+  if (monitor->options->histogram || monitor->options->slow_transfer != 0) {
+    struct transfer_totals added = join_transfers(monitor, file, entries, now);
+    totals_merge_transfers(&monitor->totals.transfers, &added);
+    if (agent != NULL)
+      totals_merge_transfers(&agent_totals(agent)->transfers, &added);
+  }
   pthread_mutex_unlock(&monitor->lock);
   return !monitor->is_ending;
 }
@@ -180,9 +220,11 @@ void monitor_wait_until_ready(struct nixl_monitor *monitor, uint64_t deadline) {
 static size_t report(struct nixl_monitor *monitor, uint64_t now,
                      struct batch *batch) {
   const char *instance = monitor->instance;
-  bool with_buckets = monitor->options->histogram;
-  totals_report(&monitor->totals, &monitor->latencies, with_buckets, instance,
-                batch);
+  const struct totals_series series = {
+      .buckets = monitor->options->histogram,
+      .sizes = monitor->options->histogram,
+      .slow = monitor->options->slow_transfer != 0};
+  totals_report(&monitor->totals, &monitor->latencies, series, instance, batch);
   if (!monitor->counts.is_partial) {
     batch_add_gauge(batch, instance, "rings", (double)monitor->counts.rings);
     batch_add_gauge(batch, instance, "rings_unreadable",
@@ -191,7 +233,7 @@ static size_t report(struct nixl_monitor *monitor, uint64_t now,
   if (monitor->agents == NULL)
     return 0;
   struct agents_count count =
-      agents_report(monitor->agents, with_buckets, now, batch);
+      agents_report(monitor->agents, series, now, batch);
   batch_add_gauge(batch, instance, "agents", (double)count.shown);
   batch_add_gauge(batch, instance, "agents_omitted", (double)count.omitted);
   return count.omitted;
@@ -219,6 +261,18 @@ void monitor_collect(struct nixl_monitor *monitor, struct batch *batch) {
                 "only in the block's totals.",
                 monitor->subject, options->agent_limit);
   monitor->logged_limit |= omitted > 0;
+}
+
+void monitor_report_slow_transfers(struct nixl_monitor *monitor,
+                                   const struct finding_sink *sink) {
+  pthread_mutex_lock(&monitor->lock);
+  slow_transfers_move(&monitor->slow_to_report, &monitor->slow);
+  pthread_mutex_unlock(&monitor->lock);
+  if (monitor->slow_to_report.count > 0)
+    slow_transfers_report(&monitor->slow_to_report, monitor->instance,
+                          warnings_count(&monitor->notifications) <=
+                              NOTIFICATIONS_PER_PERIOD,
+                          sink);
 }
 
 void monitor_interrupt(struct nixl_monitor *monitor) {

@@ -5,6 +5,7 @@
 
 #include "base/sample.h"
 #include "base/text_list.h"
+#include "health/finding.h"
 
 struct nixl_monitor_options {
   char *label;
@@ -12,6 +13,7 @@ struct nixl_monitor_options {
   struct text_list excluded; /* directories that earlier blocks name */
   uint64_t drain_interval;
   bool histogram;
+  uint64_t slow_transfer; /* 0 for no such limit */
   bool per_agent;
   unsigned agent_limit;
   uint64_t agent_timeout;
@@ -31,6 +33,11 @@ void monitor_wait_until_ready(struct nixl_monitor *monitor, uint64_t deadline);
 /* Adds one round's samples, and waits for no file. Adds none before the monitor
  * is ready, or while a file system holds up its thread. */
 void monitor_collect(struct nixl_monitor *monitor, struct batch *batch);
+
+/* Gives a finding for each slow transfer since the last call, up to a bound.
+ * All but a few in five minutes are quiet. */
+void monitor_report_slow_transfers(struct nixl_monitor *monitor,
+                                   const struct finding_sink *sink);
 
 /* Tells the thread to end, so that several can do so at once. */
 void monitor_interrupt(struct nixl_monitor *monitor);

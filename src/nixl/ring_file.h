@@ -4,6 +4,7 @@
 #define NIXL_RING_FILE_H
 
 #include "nixl/cursor.h"
+#include "nixl/transfer.h"
 
 struct ring_file;
 
@@ -15,15 +16,14 @@ enum ring_change {
   CHANGE_OTHER_READER,
   CHANGE_PROBLEM, /* once for each, when it has outlasted the startup timeout */
   CHANGE_RECOVERED, /* from such a problem */
-  CHANGE_FORGOTTEN, /* the last that is heard of a file */
+  CHANGE_FORGOTTEN, /* the last call about a file */
 };
 
-/* How files are read, and who hears of it. */
+/* How files are read, and who gets their events. */
 struct ring_listener {
   enum ring_mode mode;
-  uint64_t
-      startup_timeout; /* with a file that its producer may still be creating */
-  uint64_t quota;      /* of events from one ring at a time; 0 for none */
+  uint64_t startup_timeout; /* for a file that may be half created */
+  uint64_t quota;           /* of events from one ring at a time; 0 for none */
   void *context;
   void (*on_change)(void *context, struct ring_file *file,
                     enum ring_change change);
@@ -38,8 +38,9 @@ struct ring_file {
   bool is_unsettled; /* drain it again in a moment */
   bool is_fresh;     /* its backlog may be older than our first look */
   bool is_unreadable;
-  struct ring_problem problem; /* while the ring is closed */
-  void *user;                  /* the listener's own; NULL at first */
+  struct ring_problem problem;   /* while the ring is closed */
+  void *user;                    /* the listener's own; NULL at first */
+  struct nixl_transfer transfer; /* for a listener that joins events */
 
   /* For the folder that lists it. */
   bool is_listed;

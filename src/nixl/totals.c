@@ -11,6 +11,21 @@ static const uint64_t bounds[TOTALS_BUCKETS] = {
     2500,   5000,    10000,   25000,    50000,     100000, 250000,
     500000, 1000000, 5000000, 10000000, UINT64_MAX};
 
+#define SIZE_CLASS(name, most)                                                 \
+  {                                                                            \
+    name, most, "agent_xfer_size_" name "_count",                              \
+        "agent_xfer_size_" name "_bytes", "agent_xfer_size_" name "_time"      \
+  }
+static const struct {
+  const char *name;
+  uint64_t most_bytes;
+  const char *count, *bytes, *time;
+} size_classes[TOTALS_SIZES] = {
+    SIZE_CLASS("0_64k", 64 << 10),      SIZE_CLASS("64k_1m", 1 << 20),
+    SIZE_CLASS("1m_16m", 16 << 20),     SIZE_CLASS("16m_256m", 256 << 20),
+    SIZE_CLASS("256m_inf", UINT64_MAX),
+};
+
 static const unsigned percents[] = {50, 90, 99};
 
 static pthread_once_t prepared = PTHREAD_ONCE_INIT;
@@ -49,7 +64,7 @@ static void prepare(void) {
 static inline void add_event(struct nixl_totals *totals,
                              struct nixl_latencies *latencies,
                              struct nixl_event event) {
-  if (event.kind == EVENT_UNKNOWN || event.value > INT64_MAX) {
+  if (!event_is_usable(event)) {
     totals->unknown_events++;
     return;
   }
@@ -76,6 +91,28 @@ void totals_add(struct nixl_totals *totals, struct nixl_latencies *latencies,
     add_event(totals, latencies, format_event(&format, entry));
 }
 
+void totals_add_transfer(struct transfer_totals *totals,
+                         const struct nixl_transfer *transfer) {
+  size_t size = 0;
+  while (transfer->bytes > size_classes[size].most_bytes)
+    size++;
+  totals->sizes[size].count++;
+  totals->sizes[size].bytes += transfer->bytes;
+  totals->sizes[size].time += transfer->latency;
+}
+
+void totals_merge_transfers(struct transfer_totals *into,
+                            const struct transfer_totals *from) {
+  for (size_t size = 0; size < TOTALS_SIZES; size++) {
+    into->sizes[size].count += from->sizes[size].count;
+    into->sizes[size].bytes += from->sizes[size].bytes;
+    into->sizes[size].time += from->sizes[size].time;
+  }
+  into->slow += from->slow;
+}
+
+const char *totals_size_name(size_t size) { return size_classes[size].name; }
+
 void totals_count_change(struct nixl_totals *totals, enum ring_change change) {
   totals->ring_full += change == CHANGE_FULL;
   totals->ring_resets += change == CHANGE_RESET;
@@ -101,18 +138,27 @@ static void report_time(const struct nixl_time_names *names,
 }
 
 void totals_report(const struct nixl_totals *totals,
-                   struct nixl_latencies *latencies, bool with_buckets,
-                   const char *instance, struct batch *batch) {
+                   struct nixl_latencies *latencies,
+                   struct totals_series series, const char *instance,
+                   struct batch *batch) {
   pthread_once(&prepared, prepare);
   for (unsigned kind = 0; kind < EVENT_UNKNOWN; kind++)
     batch_add_derive(batch, instance, event_infos[kind].name,
                      totals->sums[kind]);
   for (unsigned time = 0; time < EVENT_TIMES; time++) {
     report_time(&time_names[time], totals->buckets[time],
-                &latencies->times[time], with_buckets, instance, batch);
+                &latencies->times[time], series.buckets, instance, batch);
     histogram_clear(&latencies->times[time]);
   }
   batch_add_derive(batch, instance, "unknown_events", totals->unknown_events);
   batch_add_derive(batch, instance, "ring_full", totals->ring_full);
   batch_add_derive(batch, instance, "ring_resets", totals->ring_resets);
+  for (size_t size = 0; series.sizes && size < TOTALS_SIZES; size++) {
+    const struct size_totals *sums = &totals->transfers.sizes[size];
+    batch_add_derive(batch, instance, size_classes[size].count, sums->count);
+    batch_add_derive(batch, instance, size_classes[size].bytes, sums->bytes);
+    batch_add_derive(batch, instance, size_classes[size].time, sums->time);
+  }
+  if (series.slow)
+    batch_add_derive(batch, instance, "slow_transfers", totals->transfers.slow);
 }

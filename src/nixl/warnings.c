@@ -8,8 +8,7 @@
 #define PERIOD (300 * SECOND)
 #define PROBLEMS_PER_PERIOD 50
 
-/* Returns how many were asked for in this period, with this one. */
-static unsigned count_message(struct message_quota *quota) {
+unsigned warnings_count(struct message_quota *quota) {
   uint64_t now = clock_now();
   if (quota->used == 0 || now >= quota->renewed_at + PERIOD)
     *quota = (struct message_quota){.renewed_at = now};
@@ -17,7 +16,7 @@ static unsigned count_message(struct message_quota *quota) {
 }
 
 static bool may_name_file(struct nixl_warnings *warnings) {
-  unsigned used = count_message(&warnings->problems);
+  unsigned used = warnings_count(&warnings->problems);
   if (used == PROBLEMS_PER_PERIOD + 1)
     log_warning("%stoo many files have problems to name each one.",
                 warnings->subject);
@@ -27,7 +26,7 @@ static bool may_name_file(struct nixl_warnings *warnings) {
 static void log_problem(struct nixl_warnings *warnings,
                         const struct ring_file *file) {
   bool harmless = file->problem.obstacle == OBSTACLE_DUPLICATE;
-  if (harmless ? count_message(&warnings->duplicate) > 1
+  if (harmless ? warnings_count(&warnings->duplicate) > 1
                : !may_name_file(warnings))
     return;
   char text[RING_PROBLEM_SIZE];
@@ -41,7 +40,7 @@ static void log_full_ring(struct nixl_warnings *warnings,
   bool is_daemon = file->ring.mode == RING_DRAIN;
   /* A ring that filled before we came says nothing about our settings, and must
    * not use up the message of one that does. */
-  if (count_message(file->is_fresh ? &warnings->found_full : &warnings->full) >
+  if (warnings_count(file->is_fresh ? &warnings->found_full : &warnings->full) >
       1)
     return;
   log_warning("%s%s was %sfull, so NIXL has probably discarded events. If this "
@@ -60,7 +59,7 @@ void warnings_log(struct nixl_warnings *warnings, const struct ring_file *file,
   else if (change == CHANGE_RECOVERED && may_name_file(warnings))
     log_notice("%s%s is readable now.", warnings->subject, file->path);
   else if (change == CHANGE_OTHER_READER &&
-           count_message(&warnings->other_reader) == 1)
+           warnings_count(&warnings->other_reader) == 1)
     log_warning("%s%s has a second consumer, and the events that it takes are "
                 "missing from the totals. Stop it, or use 'rdmastat nixl "
                 "--peek' in its place.",

@@ -10,6 +10,9 @@ struct message_quota {
   unsigned used;
 };
 
+/* Returns how many were asked for in these five minutes, with this one. */
+unsigned warnings_count(struct message_quota *quota);
+
 /* Zero but for `subject` at first. Not thread-safe. */
 struct nixl_warnings {
   const char *subject; /* begins each message */

@@ -24,6 +24,8 @@ static const struct key keys[] = {
     {"DrainInterval", option_seconds, FIELD(drain_interval), .min = 0.001,
      .max = 60},
     {"Histogram", option_bool, .offset = FIELD(histogram)},
+    {"SlowTransfer", option_seconds, FIELD(slow_transfer), .min = 0.000001,
+     .max = 3600},
     {"PerAgent", option_bool, .offset = FIELD(per_agent)},
     {"Limit", option_count, FIELD(agent_limit), .min = 1, .max = 1000},
     {"AgentTimeout", option_seconds, FIELD(agent_timeout), .min = 0.1,
@@ -136,6 +138,15 @@ static void nixl_collect(void *state, struct batch *batch) {
       monitor_collect(labels->items[i].monitor, batch);
 }
 
+static void nixl_follow(void *state, struct inventory *inventory,
+                        const struct finding_sink *findings) {
+  (void)inventory;
+  struct nixl_labels *labels = state;
+  for (size_t i = 0; i < labels->count; i++)
+    if (labels->items[i].monitor != NULL)
+      monitor_report_slow_transfers(labels->items[i].monitor, findings);
+}
+
 static bool nixl_stop(void *state, uint64_t deadline) {
   struct nixl_labels *labels = state;
   for (size_t i = 0; i < labels->count; i++)
@@ -164,5 +175,6 @@ const struct block block_nixl = {
     .configure = nixl_configure,
     .start = nixl_start,
     .collect = nixl_collect,
+    .follow = nixl_follow,
     .stop = nixl_stop,
 };

@@ -2,13 +2,12 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
 
 import pytest
 
-from harness import RDMASTAT, rdmastat, run, shared, wait_for
-from harness.rings import VERSIONS, Ring, block, event_names, is_locked, transfer
+from harness import RDMASTAT, rdmastat, run, shared
+from harness.rings import VERSIONS, Follow, Ring, block, event_names, is_locked, transfer
 
 TX = "nixl-test/derive-agent_tx_bytes"
 
@@ -19,32 +18,6 @@ def events_in(text):
 
 def words_in(text):
     return [" ".join(line.split()) for line in text.splitlines()]
-
-
-class Follow:
-    """A running `rdmastat nixl`."""
-
-    def __init__(self, folder, *arguments):
-        self._out, self._err = folder / "stdout", folder / "stderr"
-        with open(self._out, "w") as out, open(self._err, "w") as err:
-            self.process = subprocess.Popen([RDMASTAT, "nixl", *arguments], stdout=out, stderr=err)
-
-    out = property(lambda self: self._out.read_text())
-    err = property(lambda self: self._err.read_text())
-
-    def wait_for(self, text, times=1):
-        wait_for(lambda: (self.out + self.err).count(text) >= times, text)
-
-    def interrupt(self):
-        self.process.send_signal(signal.SIGINT)
-        return self.process.wait(30)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
 
 
 @pytest.fixture
@@ -67,7 +40,7 @@ def test_json_holds_every_event_exactly(tmp_path, version):
     Ring(tmp_path / "agent", version).write(events)
     Ring(tmp_path / "neighbour").write(transfer())
     output = rdmastat("nixl", "agent", "--once", "--json", cwd=tmp_path).stdout
-    assert output.startswith('{"event": "agent_tx_bytes", "value": 4096}\n')
+    assert output.startswith('{"event": "agent_tx_bytes", "value": 4096, "time": ')
     assert events_in(output) == events
 
 
@@ -154,7 +127,9 @@ def test_text_from_outside_stays_text(tmp_path):
     Ring(tmp_path / name, 1).write([('x"\033[2J' + "y" * 26, 1)])
     text = rdmastat("nixl", tmp_path, "--once", "--peek")
     assert "\033" not in text.stdout + text.stderr and len(text.stdout.splitlines()) == 3
-    assert json.loads(rdmastat("nixl", tmp_path, "--once", "--json", "--with-agent").stdout) == {
+    event = json.loads(rdmastat("nixl", tmp_path, "--once", "--json", "--with-agent").stdout)
+    del event["time"]
+    assert event == {
         "event": "unknown_event_x___2J" + "y" * 26, "value": 1, "agent": 'a"\\??[2J?'}
 
 
@@ -162,6 +137,8 @@ def test_text_from_outside_stays_text(tmp_path):
     ([], 2, "needs the path"),
     (["a", "b"], 2, "needs one path"),
     (["future", "-i", "0"], 2, "--interval"),
+    (["future", "--every", "1s"], 2, "--every needs --summary"),
+    (["future", "--slower-than", "fast"], 2, "--slower-than"),
     (["missing"], 1, "No such file"),
     (["future"], 1, "unknown version 7"),
     (["empty", "--once"], 1, "empty or has version 0"),

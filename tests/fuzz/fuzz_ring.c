@@ -32,8 +32,7 @@ static int write_file(const uint8_t *data, size_t size) {
 static void check_names(const struct ring_entries *entries) {
   for (size_t i = 0; i < entries->count; i++) {
     char name[NAME_SIZE], clean[NAME_SIZE];
-    format_event_name(entries->format,
-                      entries->bytes + i * entries->format->entry_size, name);
+    format_event_name(entries->format, format_entry(entries, i), name);
     require(name_clean(clean, sizeof(clean), name));
   }
 }
@@ -48,15 +47,20 @@ static void drain(const struct ring *ring) {
     cursor_poll(&cursor, ring);
 
   uint64_t taken = 0;
+  struct nixl_transfer transfer = {0};
   for (struct ring_entries entries; cursor_take(&cursor, ring, &entries);) {
     check_names(&entries);
     totals_add(&totals, &latencies, &entries);
+    for (size_t i = 0; i < entries.count; i++)
+      if (transfer_join(&transfer, &entries, i) == TRANSFER_WHOLE)
+        totals_add_transfer(&totals.transfers, &transfer);
     taken += entries.count;
   }
   const struct ring_header *header = &ring->header;
   require(taken == (header->write_pos - header->read_pos) % header->capacity);
   batch_clear(&batch);
-  totals_report(&totals, &latencies, true, "fuzz", &batch);
+  totals_report(&totals, &latencies, (struct totals_series){true, true, true},
+                "fuzz", &batch);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -2,8 +2,12 @@
 import fcntl
 import mmap
 import os
+import signal
 import struct
+import subprocess
 from pathlib import Path
+
+from harness import RDMASTAT, wait_for
 
 ERRORS = ("not_posted invalid_param backend not_found mismatch not_allowed repost_active unknown "
           "not_supported remote_disconnect canceled no_telemetry").split()
@@ -131,3 +135,29 @@ def lay_out_dead(folder, count, events=(), **layout):
 def block(directory, options="", label="test"):
     """A <NIXL> block for the plugin's configuration."""
     return f'<NIXL "{label}">\nDirectory "{directory}"\n{options}\n</NIXL>\n'
+
+
+class Follow:
+    """A running `rdmastat nixl`."""
+
+    def __init__(self, folder, *arguments):
+        self._out, self._err = folder / "stdout", folder / "stderr"
+        with open(self._out, "w") as out, open(self._err, "w") as err:
+            self.process = subprocess.Popen([RDMASTAT, "nixl", *arguments], stdout=out, stderr=err)
+
+    out = property(lambda self: self._out.read_text())
+    err = property(lambda self: self._err.read_text())
+
+    def wait_for(self, text, times=1):
+        wait_for(lambda: (self.out + self.err).count(text) >= times, text)
+
+    def interrupt(self):
+        self.process.send_signal(signal.SIGINT)
+        return self.process.wait(30)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()

@@ -31,19 +31,29 @@ static const char help[] =
     "      --with-agent           add the ring's file name to each event; "
     "without\n"
     "                             --json, a directory's events always have it\n"
+    "      --time                 begin each line with the time of its drain, "
+    "in UTC;\n"
+    "                             JSON always has it\n"
+    "      --transfers            print one line for each transfer, not its "
+    "events\n"
+    "      --slower-than TIME     the same, but only those that took longer\n"
     "      --summary              print totals and percentiles, not events\n"
+    "      --every TIME           with --summary, print one for each such "
+    "period\n"
     "  -i, --interval TIME        time between reads, 1ms to 60s (default "
     "20ms)\n"
     "  -h, --help                 print this text\n\n"
     "Examples:\n"
     "  rdmastat nixl /dev/shm/nixl\n"
     "  rdmastat nixl /dev/shm/nixl --peek --once --summary\n"
+    "  rdmastat nixl /dev/shm/nixl --time --transfers --slower-than 50ms\n"
+    "  rdmastat nixl /dev/shm/nixl --summary --every 1s\n"
     "  rdmastat nixl --telemetry_path /dev/shm/nixl/prefill --json\n";
 
 struct nixl_session {
   const char *path;
   bool peek, once, summarises;
-  uint64_t interval;
+  uint64_t interval, every;
   struct nixl_style style;
 
   bool is_one_file;
@@ -52,6 +62,7 @@ struct nixl_session {
   struct ring_counts counts;
   struct nixl_warnings warnings;
   struct nixl_summary summary;
+  uint64_t summary_since;
 };
 
 static void set_path(struct nixl_session *session, const char *path) {
@@ -63,14 +74,29 @@ static void set_path(struct nixl_session *session, const char *path) {
 
 static void parse_arguments(struct nixl_session *session, int argc,
                             char **argv) {
-  enum { PATH = 256, PEEK, ONCE, JSON, WITH_AGENT, SUMMARY };
+  enum {
+    PATH = 256,
+    PEEK,
+    ONCE,
+    JSON,
+    WITH_AGENT,
+    TIME,
+    TRANSFERS,
+    SLOWER_THAN,
+    SUMMARY,
+    EVERY
+  };
   static const struct option options[] = {
       {"telemetry_path", required_argument, NULL, PATH},
       {"peek", no_argument, NULL, PEEK},
       {"once", no_argument, NULL, ONCE},
       {"json", no_argument, NULL, JSON},
       {"with-agent", no_argument, NULL, WITH_AGENT},
+      {"time", no_argument, NULL, TIME},
+      {"transfers", no_argument, NULL, TRANSFERS},
+      {"slower-than", required_argument, NULL, SLOWER_THAN},
       {"summary", no_argument, NULL, SUMMARY},
+      {"every", required_argument, NULL, EVERY},
       {"interval", required_argument, NULL, 'i'},
       {0},
   };
@@ -81,6 +107,14 @@ static void parse_arguments(struct nixl_session *session, int argc,
     session->summarises |= option == SUMMARY;
     session->style.json |= option == JSON;
     session->style.with_agent |= option == WITH_AGENT;
+    session->style.with_time |= option == TIME;
+    session->style.transfers |= option == TRANSFERS || option == SLOWER_THAN;
+    if (option == SLOWER_THAN)
+      session->style.slower_than = MAX_OF(
+          1, command_time("--slower-than", optarg, SECOND, 0, 3600 * SECOND));
+    if (option == EVERY)
+      session->every = command_time("--every", optarg, SECOND, 10 * MILLISECOND,
+                                    86400 * SECOND);
     if (option == PATH)
       set_path(session, optarg);
     if (option == 'i')
@@ -91,6 +125,8 @@ static void parse_arguments(struct nixl_session *session, int argc,
     set_path(session, argv[optind]);
   if (session->path == NULL)
     command_usage_error("needs the path of a ring, or of a directory of rings");
+  if (session->every != 0 && !session->summarises)
+    command_usage_error("--every needs --summary");
 }
 
 static void log_role(struct nixl_session *session,
@@ -110,7 +146,7 @@ static void log_role(struct nixl_session *session,
 static void on_change(void *context, struct ring_file *file,
                       enum ring_change change) {
   struct nixl_session *session = context;
-  fflush(stdout); /* so that messages appear in their place */
+  command_flush(); /* so that messages appear in their place */
   warnings_log(&session->warnings, file, change);
   totals_count_change(&session->summary.totals, change);
   if (change == CHANGE_OPENED || change == CHANGE_GAVE_WAY)
@@ -128,7 +164,25 @@ static void on_change(void *context, struct ring_file *file,
 }
 
 static bool goes_on(const struct nixl_session *session) {
-  return !session->has_failed && !terminal_interrupted() && !ferror(stdout);
+  return !session->has_failed && !terminal_interrupted() &&
+         command_output_works();
+}
+
+static void join_transfers(struct nixl_session *session, struct ring_file *file,
+                           const struct ring_entries *entries, uint64_t wall) {
+  struct transfer_totals *totals = &session->summary.totals.transfers;
+  uint64_t limit = session->style.slower_than;
+  for (size_t i = 0; i < entries->count; i++) {
+    enum transfer_state state = transfer_join(&file->transfer, entries, i);
+    bool is_slow = limit != 0 && transfer_is_slower(&file->transfer, limit);
+    totals->slow += state == TRANSFER_TIMED && is_slow;
+    if (state != TRANSFER_WHOLE || (limit != 0 && !is_slow))
+      continue;
+    if (session->summarises)
+      totals_add_transfer(totals, &file->transfer);
+    else
+      nixl_print_transfer(&session->style, file, wall);
+  }
 }
 
 static bool on_entries(void *context, struct ring_file *file,
@@ -137,15 +191,17 @@ static bool on_entries(void *context, struct ring_file *file,
   session->summary.events += entries->count;
   if (session->summarises)
     totals_add(&session->summary.totals, &session->summary.latencies, entries);
-  else
-    nixl_print_events(&session->style, file, entries);
+  if (session->style.transfers)
+    join_transfers(session, file, entries, clock_wall());
+  else if (!session->summarises)
+    nixl_print_events(&session->style, file, entries, clock_wall());
   return goes_on(session);
 }
 
 static bool on_drained(void *context, const struct ring_counts *counts) {
   struct nixl_session *session = context;
   session->counts = *counts;
-  fflush(stdout);
+  command_flush();
   return goes_on(session);
 }
 
@@ -181,16 +237,38 @@ static bool split_path(const char *path, char folder[PATH_MAX],
   return true;
 }
 
+static void end_summary(struct nixl_session *session) {
+  struct nixl_summary *summary = &session->summary;
+  uint64_t now = clock_now();
+  nixl_print_summary(&session->style, summary,
+                     session->every != 0 ? now - session->summary_since : 0);
+  command_flush();
+  *summary = (struct nixl_summary){.rings = summary->rings,
+                                   .earlier_events = summary->earlier_events +
+                                                     summary->events};
+  session->summary_since = now;
+}
+
 static void follow(struct nixl_session *session, struct follower *follower) {
   terminal_catch_interrupts();
+  session->summary_since = clock_now();
+  uint64_t next_summary = session->every != 0
+                              ? session->summary_since + session->every
+                              : UINT64_MAX;
   uint64_t due = follower_step(follower);
   if (!session->is_one_file && session->counts.rings == 0 && goes_on(session))
     log_notice("no readable ring in %s%s", session->path,
                session->once ? "." : " yet; waiting for one.");
   while (!session->once && goes_on(session)) {
     /* After Ctrl-C, one more step takes what came during the sleep. */
-    clock_sleep_until(due);
+    clock_sleep_until(MIN_OF(due, next_summary));
     due = follower_step(follower);
+    uint64_t now = clock_now();
+    if (session->every != 0 && now >= next_summary && goes_on(session)) {
+      end_summary(session);
+      next_summary =
+          now + session->every - (now - next_summary) % session->every;
+    }
   }
 }
 
@@ -203,7 +281,8 @@ static int run(int argc, char **argv) {
   if (!split_path(session.path, folder, &name))
     return EXIT_FAILURE;
   session.is_one_file = name != NULL;
-  session.style.with_agent |= !session.is_one_file && !session.style.json;
+  session.style.with_agent |=
+      session.style.transfers || (!session.is_one_file && !session.style.json);
 
   const struct text_list directories = {.items = folders, .count = 1};
   struct follower *follower = follower_create(&(struct follower_options){
@@ -228,7 +307,7 @@ static int run(int argc, char **argv) {
       (session.summary.rings == 0 && session.counts.unreadable > 0))
     return EXIT_FAILURE;
   if (session.summarises)
-    nixl_print_summary(&session.style, &session.summary);
+    end_summary(&session);
   nixl_print_total(&session.style, &session.summary);
   return EXIT_SUCCESS;
 }
