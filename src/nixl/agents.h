@@ -1,5 +1,6 @@
 /* The series of single agents: only so many, and only while they have
- * events. An agent is all the files of one name. Not thread-safe. */
+ * events. An agent is all the files that are given one name. Not thread-safe.
+ */
 #ifndef NIXL_AGENTS_H
 #define NIXL_AGENTS_H
 
@@ -15,9 +16,10 @@ struct agents *agents_create(const char *label, unsigned limit,
 /* Every agent must have been released. Accepts NULL. */
 void agents_destroy(struct agents *agents);
 
-/* Finds or makes the agent of a file, or returns NULL without memory. Its
- * totals last until it is released by all its files and has expired. */
-struct agent *agents_acquire(struct agents *agents, const char *file_name);
+/* Finds or makes the agent of a file by its name, or returns NULL without
+ * memory. Its totals last until it is released by all its files and has
+ * expired. */
+struct agent *agents_acquire(struct agents *agents, const char *name);
 void agents_release(struct agents *agents, struct agent *agent);
 
 struct nixl_totals *agent_totals(struct agent *agent);

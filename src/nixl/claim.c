@@ -5,7 +5,9 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct ring_claim *claims;
-static uint64_t bytes;
+static uint64_t mapped_count, mapped_bytes;
+
+#define BYTES_MAX ((uint64_t)CLAIM_GIB_MAX << 30)
 
 #define KEY_SIZE offsetof(struct ring_claim, size)
 
@@ -16,23 +18,45 @@ int claim_take(struct ring_claim *claim) {
   HASH_FIND(hh, claims, &claim->device, KEY_SIZE, found);
   if (found != NULL) {
     status = -EEXIST;
-  } else if (HASH_COUNT(claims) == CLAIM_COUNT_MAX ||
-             bytes + claim->size > (uint64_t)CLAIM_GIB_MAX << 30) {
+  } else if (mapped_count == CLAIM_COUNT_MAX ||
+             mapped_bytes + claim->size > BYTES_MAX) {
     status = -ENOSPC;
   } else {
     HASH_ADD(hh, claims, device, KEY_SIZE, claim);
-    if (claim->hh.tbl != NULL)
-      bytes += claim->size;
-    else
-      status = -ENOMEM;
+    claim->is_mapped = claim->hh.tbl != NULL;
+    status = claim->is_mapped ? 0 : -ENOMEM;
+  }
+  if (status == 0) {
+    mapped_count++;
+    mapped_bytes += claim->size;
   }
   pthread_mutex_unlock(&lock);
   return status;
 }
 
-void claim_release(struct ring_claim *claim) {
+void claim_set_unmapped(struct ring_claim *claim) {
   pthread_mutex_lock(&lock);
-  HASH_DEL(claims, claim);
-  bytes -= claim->size;
+  if (claim->is_mapped) {
+    mapped_count--;
+    mapped_bytes -= claim->size;
+  }
+  claim->is_mapped = false;
   pthread_mutex_unlock(&lock);
+}
+
+void claim_release(struct ring_claim *claim) {
+  claim_set_unmapped(claim);
+  pthread_mutex_lock(&lock);
+  if (claim->hh.tbl != NULL)
+    HASH_DEL(claims, claim);
+  claim->hh.tbl = NULL;
+  pthread_mutex_unlock(&lock);
+}
+
+bool claim_is_crowded(void) {
+  pthread_mutex_lock(&lock);
+  bool is_crowded = mapped_count >= CLAIM_COUNT_MAX * 3 / 4 ||
+                    mapped_bytes >= BYTES_MAX * 3 / 4;
+  pthread_mutex_unlock(&lock);
+  return is_crowded;
 }

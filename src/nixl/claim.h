@@ -1,8 +1,9 @@
-/* Which files this process has mapped as rings, so that none is read twice and
+/* Which files this process reads as rings, so that none is read twice and
  * the host keeps room for mappings of its own. Any thread may call these. */
 #ifndef NIXL_CLAIM_H
 #define NIXL_CLAIM_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define HASH_NONFATAL_OOM 1
@@ -15,6 +16,7 @@
 struct ring_claim {
   uint64_t device, inode; /* the key */
   uint64_t size;
+  bool is_mapped; /* and so counts towards the limits */
   UT_hash_handle hh;
 };
 
@@ -22,6 +24,13 @@ struct ring_claim {
  * -EEXIST if the file is claimed already, -ENOSPC at a limit, or -ENOMEM. */
 int claim_take(struct ring_claim *claim);
 
+/* Keeps the file claimed, but takes it out of the limits. */
+void claim_set_unmapped(struct ring_claim *claim);
+
+/* Does nothing unless the claim is held. */
 void claim_release(struct ring_claim *claim);
+
+/* Whether three quarters of a limit are used. */
+bool claim_is_crowded(void);
 
 #endif

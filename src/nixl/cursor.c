@@ -59,7 +59,7 @@ static bool load_positions(const struct ring *ring, uint64_t *read_pos,
   uint64_t versions = load(ring, FORMAT_VERSION_OFFSET);
   int32_t version;
   memcpy(&version, &versions, sizeof(version));
-  return version == format->version &&
+  return version == ring->header.version &&
          load(ring, format->capacity_offset) == capacity &&
          load(ring, format->mask_offset) == capacity - 1 &&
          *read_pos < capacity && *write_pos < capacity;

@@ -16,6 +16,8 @@
  * be saved up, so that a new file in a quiet one is found at once. */
 #define REST_PER_FILE (40 * MICROSECOND)
 #define REST_SAVED_MAX SECOND
+/* Bounds the cost of many files that cannot be opened. */
+#define WAIT_PER_CLOSED_RING (4 * MILLISECOND)
 /* A change in the same tick of the kernel's clock leaves the same timestamp. */
 #define TICK (10 * MILLISECOND)
 
@@ -63,10 +65,17 @@ struct ring_folder *folder_create(const char *path, size_t trusted) {
   return folder;
 }
 
+static void remove_file(struct ring_file *file, struct folder_owner *owner) {
+  ring_file_destroy(file, owner->listener);
+  if (owner->borrowed > 0)
+    owner->borrowed--;
+  else
+    owner->room++;
+}
+
 void folder_destroy(struct ring_folder *folder, struct folder_owner *owner) {
   for (size_t i = 0; i < folder->count; i++)
-    ring_file_destroy(folder->files[i], owner->listener);
-  owner->room += folder->count;
+    remove_file(folder->files[i], owner);
   free(folder->files);
   free(folder);
 }
@@ -79,24 +88,40 @@ static int compare_files(const void *left, const void *right) {
   return compare_with_name((*(struct ring_file *const *)left)->name, right);
 }
 
+/* At the limit, a running agent takes the place of an idle ring. */
+static bool finds_room(const struct folder_owner *owner, int fd,
+                       const char *name) {
+  if (owner->room > 0)
+    return true;
+  struct ring ring;
+  enum ring_writer writer = WRITER_UNASKED;
+  if (owner->borrowed + owner->rings_that_may_wake < owner->idle_rings)
+    ring_peek(&ring, fd, name, owner->listener->newer_formats, &writer);
+  return writer == WRITER_PRESENT;
+}
+
 static struct ring_file *add_file(struct ring_folder *folder,
-                                  struct folder_owner *owner,
+                                  struct folder_owner *owner, int fd,
                                   const char *name) {
-  if (owner->room == 0 ||
+  if (!finds_room(owner, fd, name) ||
       array_reserve(&folder->files, &folder->capacity, folder->count + 1,
                     sizeof(struct ring_file *)) != 0)
     return NULL;
   struct ring_file *file = ring_file_create(folder->path, name, clock_now());
   if (file != NULL) {
     folder->files[folder->count++] = file;
-    owner->room--;
+    file->fixed_length = folder->trusted;
+    if (owner->room > 0)
+      owner->room--;
+    else
+      owner->borrowed++;
   }
   return file;
 }
 
 static bool is_still_there(const struct ring_file *file, int fd) {
   struct stat status;
-  return ring_file_is_open(file) &&
+  return ring_file_is_followed(file) &&
          fstatat(fd, file->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
          status.st_ino == file->ring.claim.inode;
 }
@@ -108,7 +133,7 @@ static void note_file(struct ring_folder *folder, struct folder_owner *owner,
       sorted == 0 ? NULL
                   : bsearch(name, folder->files, sorted,
                             sizeof(struct ring_file *), compare_with_name);
-  struct ring_file *file = known ? *known : add_file(folder, owner, name);
+  struct ring_file *file = known ? *known : add_file(folder, owner, fd, name);
   if (file == NULL) {
     folder->left_out++;
     if (owner->room > 0)
@@ -118,7 +143,12 @@ static void note_file(struct ring_folder *folder, struct folder_owner *owner,
   if (known && file->listed_inode != inode && !is_still_there(file, fd))
     ring_file_leave(file, owner->listener);
   file->listed_inode = inode;
-  file->is_listed = true;
+  file->is_listed =
+      folder->to_evict == 0 || !file->is_idle || ring_file_may_wake(file);
+  if (!file->is_listed) {
+    folder->to_evict--;
+    folder->left_out++;
+  }
 }
 
 static bool is_regular(int fd, const char *name, struct stat *status) {
@@ -176,8 +206,7 @@ static void drop_unlisted(struct ring_folder *folder,
         (kept == 0 || compare_files(&file, &folder->files[kept - 1]))) {
       folder->files[kept++] = file;
     } else {
-      ring_file_destroy(file, owner->listener);
-      owner->room++;
+      remove_file(file, owner);
     }
   }
   folder->count = kept;
@@ -196,6 +225,7 @@ static bool means_gone(int error) {
 static void list(struct ring_folder *folder, struct folder_owner *owner) {
   size_t before = folder->count, entries = 0;
   folder->left_out = 0;
+  folder->to_evict = owner->borrowed;
   folder->error = 0;
   mark_all(folder, false);
   int fd = open_path(folder->path, folder->trusted);
@@ -245,13 +275,39 @@ void folder_refresh(struct ring_folder *folder, struct folder_owner *owner) {
     folder->listings_owed--;
 }
 
-void folder_open_rings(struct ring_folder *folder, struct folder_owner *owner,
-                       uint64_t longest_wait) {
+static bool is_due(const struct ring_file *file,
+                   const struct folder_owner *owner, uint64_t now) {
+  return ring_file_is_open(file)
+             ? ring_file_has_timed_out(file, owner->listener, owner->is_crowded,
+                                       now)
+             : now >= file->next_try;
+}
+
+static void tend(struct ring_file *file, const struct folder_owner *owner,
+                 int fd, uint64_t now) {
+  const struct ring_listener *listener = owner->listener;
+  if (ring_file_is_followed(file))
+    ring_file_check(file, listener, fd);
+  if (!ring_file_is_followed(file))
+    ring_file_open(file, listener, fd,
+                   MAX_OF(SECOND, owner->closed_rings * WAIT_PER_CLOSED_RING));
+  if (ring_file_is_open(file))
+    ring_file_drain(file, listener);
+  if (ring_file_is_open(file) && is_due(file, owner, clock_now()))
+    ring_file_check(file, listener, fd);
+  if (file->is_idle)
+    file->next_try =
+        now + FOLDER_WAIT_PER_IDLE_RING * (ring_file_may_wake(file)
+                                               ? owner->rings_that_may_wake
+                                               : owner->idle_rings);
+}
+
+void folder_tend_rings(struct ring_folder *folder, struct folder_owner *owner) {
   uint64_t now = clock_now();
   int fd = -1;
   for (size_t i = 0; i < folder->count; i++) {
     struct ring_file *file = folder->files[i];
-    if (ring_file_is_open(file) || now < file->next_try)
+    if (!is_due(file, owner, now))
       continue;
     if (!owner->keep_up(owner))
       break;
@@ -260,9 +316,7 @@ void folder_open_rings(struct ring_folder *folder, struct folder_owner *owner,
       folder->listings_owed = 1;
       break;
     }
-    ring_file_open(file, owner->listener, fd, longest_wait);
-    if (ring_file_is_open(file))
-      ring_file_drain(file, owner->listener);
+    tend(file, owner, fd, now);
   }
   if (fd >= 0)
     close(fd);

@@ -3,15 +3,25 @@
 #ifndef NIXL_FOLDER_H
 #define NIXL_FOLDER_H
 
+#include "base/clock.h"
 #include "nixl/ring_file.h"
 
 #include <sys/stat.h>
+
+/* Each idle ring is checked once in this time for each of its kind. */
+#define FOLDER_WAIT_PER_IDLE_RING MILLISECOND
 
 /* What the folders of one follower share. */
 struct folder_owner {
   const struct ring_listener *listener;
   const char *only_name; /* the one file of interest, or NULL for all */
   size_t room;           /* for more files, in all folders together */
+  size_t borrowed;       /* files beyond that, for which idle ones must leave */
+
+  /* As of the last drain. */
+  size_t closed_rings, idle_rings, rings_that_may_wake;
+  bool is_crowded;
+
   /* Called often during long work, and may drain any folder's files. Returns
    * false to abandon the work. */
   bool (*keep_up)(struct folder_owner *owner);
@@ -21,6 +31,7 @@ struct ring_folder {
   struct ring_file **files; /* by name */
   size_t count, capacity;
   size_t left_out; /* files that found no room */
+  size_t to_evict; /* in the listing that is under way */
   int error;       /* of the last listing: an errno, or 0 */
   bool is_gone;    /* the path leads elsewhere now, or nowhere */
 
@@ -43,8 +54,8 @@ void folder_destroy(struct ring_folder *folder, struct folder_owner *owner);
  */
 void folder_refresh(struct ring_folder *folder, struct folder_owner *owner);
 
-/* Tries the closed rings that are due, and drains those that open. */
-void folder_open_rings(struct ring_folder *folder, struct folder_owner *owner,
-                       uint64_t longest_wait);
+/* Tries the closed rings that are due, checks the idle ones, and drains those
+ * that open. */
+void folder_tend_rings(struct ring_folder *folder, struct folder_owner *owner);
 
 #endif

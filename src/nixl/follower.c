@@ -13,9 +13,8 @@
 #define COMPLAINT_INTERVAL (600 * SECOND)
 /* Far longer than a producer takes to zero both positions. */
 #define SETTLE_TIME (5 * MILLISECOND)
-/* These two bound the cost of many folders, and of many closed rings. */
+/* Bounds the cost of many folders. */
 #define REFRESHES_PER_STEP 32
-#define WAIT_PER_CLOSED_RING (4 * MILLISECOND)
 
 struct follower {
   struct folder_owner owner; /* first, so that keep_up can find the rest */
@@ -23,7 +22,7 @@ struct follower {
   struct ring_folder *folders[FOLLOWER_FOLDERS_MAX];
   size_t count;
   size_t next_refresh;
-  size_t closed_rings;
+
   uint64_t next_drain, next_search;
   uint64_t next_complaint, next_limit_complaint;
   bool has_searched; /* and opened what it found */
@@ -167,7 +166,8 @@ static bool drain_folders(struct follower *follower, bool only_unsettled,
   bool unsettled = false;
   *counts = (struct ring_counts){.has_searched = follower->has_searched,
                                  .is_partial = follower->search_failed};
-  follower->closed_rings = 0;
+  struct folder_owner *owner = &follower->owner;
+  owner->closed_rings = owner->idle_rings = owner->rings_that_may_wake = 0;
   for (size_t f = 0; f < follower->count; f++) {
     const struct ring_folder *folder = follower->folders[f];
     counts->unreadable += folder->left_out;
@@ -177,9 +177,12 @@ static bool drain_folders(struct follower *follower, bool only_unsettled,
       if (ring_file_is_open(file) && file->is_unsettled == only_unsettled)
         ring_file_drain(file, &follower->options.listener);
       unsettled |= file->is_unsettled;
-      counts->rings += ring_file_is_open(file);
+      counts->rings += ring_file_is_followed(file);
+      counts->undecided += file->is_idle && file->writer == WRITER_UNKNOWN;
       counts->unreadable += file->is_unreadable;
-      follower->closed_rings += !ring_file_is_open(file);
+      owner->closed_rings += !ring_file_is_followed(file);
+      owner->idle_rings += file->is_idle;
+      owner->rings_that_may_wake += file->is_idle && ring_file_may_wake(file);
     }
   }
   return unsettled;
@@ -233,15 +236,14 @@ uint64_t follower_step(struct follower *follower) {
   if (clock_now() >= follower->next_search)
     search(follower);
 
-  uint64_t longest_wait =
-      MAX_OF(SECOND, follower->closed_rings * WAIT_PER_CLOSED_RING);
+  follower->owner.is_crowded = claim_is_crowded();
   for (size_t i = 0; i < follower->count; i++) {
     struct ring_folder *folder = follower->folders[i];
     if (folder->error != 0)
       complain(follower, folder->path, folder->error);
     else if (folder->left_out > 0)
       complain_of_limit(follower, folder->path, FOLLOWER_FILES_MAX, "files");
-    folder_open_rings(folder, &follower->owner, longest_wait);
+    folder_tend_rings(folder, &follower->owner);
   }
   follower->has_searched = true;
   if (!follower->is_ending)

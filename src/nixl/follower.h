@@ -3,6 +3,7 @@
 #ifndef NIXL_FOLLOWER_H
 #define NIXL_FOLLOWER_H
 
+#include "base/clock.h"
 #include "base/text_list.h"
 #include "nixl/ring_file.h"
 
@@ -10,7 +11,8 @@
 #define FOLLOWER_FILES_MAX 65536
 
 struct ring_counts {
-  size_t rings;      /* open */
+  size_t rings;      /* open or idle */
+  size_t undecided;  /* idle rings whose agent may be running */
   size_t unreadable; /* regular files that we gave up on, for now */
   bool has_searched; /* the first search is over, and its files were tried */
   bool is_partial;   /* a directory could not be listed, for a passing reason */
@@ -29,6 +31,9 @@ struct follower_options {
    * false to end the step early, and every later one. */
   bool (*on_drained)(void *context, const struct ring_counts *counts);
 };
+
+/* An ended agent's ring is unmapped after this time without events. */
+#define FOLLOWER_IDLE_TIMEOUT (15 * SECOND)
 
 struct follower;
 

@@ -36,6 +36,10 @@ static const struct ring_format formats[] = {
      8,
      false,
      {EVENT_TRACE_PHASES_DROPPED, EVENT_EVENTS_DROPPED}},
+    /* NIXL raises the version for each new event, and has kept the common ids.
+     */
+    {0, COMPACT, 16, 0, 8, false, {EVENT_UNKNOWN, EVENT_UNKNOWN}},
+    {0, PADDED, 16, 0, 8, false, {EVENT_UNKNOWN, EVENT_UNKNOWN}},
 };
 
 static uint64_t field(const unsigned char *bytes, unsigned offset) {
@@ -58,6 +62,7 @@ static bool fits(const struct ring_format *format, const unsigned char *bytes,
 
 enum header_verdict format_read_header(const unsigned char *bytes,
                                        size_t length, uint64_t file_size,
+                                       bool newer_formats,
                                        struct ring_header *header) {
   *header = (struct ring_header){0};
   if (length < COMPACT_SIZE)
@@ -67,16 +72,25 @@ enum header_verdict format_read_header(const unsigned char *bytes,
   if (header->version == 0)
     return HEADER_UNFINISHED;
 
-  bool known = false;
+  bool is_newer = header->version > FORMAT_NEWEST, known = false;
   for (size_t i = 0; i < COUNT_OF(formats) && header->format == NULL; i++) {
-    if (formats[i].version != header->version)
+    if (formats[i].version != (is_newer ? 0 : header->version))
       continue;
-    known = true;
+    known = !is_newer;
     if (fits(&formats[i], bytes, length, file_size))
       header->format = &formats[i];
   }
   if (header->format == NULL)
     return known ? HEADER_UNKNOWN_LAYOUT : HEADER_UNKNOWN_VERSION;
+  if (is_newer) {
+    /* With no known number to go by, the version's copy must agree too. */
+    int32_t copy;
+    memcpy(&copy, bytes + FORMAT_VERSION_OFFSET + sizeof(copy), sizeof(copy));
+    if (copy != header->version)
+      return copy == 0 ? HEADER_UNFINISHED : HEADER_UNKNOWN_VERSION;
+    if (!newer_formats)
+      return HEADER_NEWER;
+  }
 
   header->capacity = field(bytes, header->format->capacity_offset);
   header->write_pos = field(bytes, FORMAT_WRITE_OFFSET);

@@ -11,6 +11,7 @@
 #define FORMAT_WRITE_OFFSET 0
 #define FORMAT_VERSION_OFFSET 16
 
+#define FORMAT_NEWEST 6
 #define FORMAT_HEADER_MAX 512
 #define FORMAT_CAPACITY_MAX (UINT64_C(1) << 24)
 
@@ -19,7 +20,7 @@
 
 /* Offsets and sizes are in bytes. */
 struct ring_format {
-  int32_t version;
+  int32_t version; /* 0 for any above FORMAT_NEWEST */
   unsigned header_size, read_offset, capacity_offset, mask_offset;
   unsigned entry_size, key_offset, value_offset;
   bool key_is_text;                  /* or else a 32-bit id */
@@ -38,6 +39,7 @@ enum header_verdict {
   HEADER_UNFINISHED, /* as its producer leaves it for a moment */
   HEADER_TOO_SHORT,
   HEADER_UNKNOWN_VERSION,
+  HEADER_NEWER, /* of a known layout, but not asked for */
   HEADER_UNKNOWN_LAYOUT,
   HEADER_WILD_POSITION,
   HEADER_TOO_LARGE,
@@ -47,6 +49,7 @@ enum header_verdict {
  * the header as it gets to. */
 enum header_verdict format_read_header(const unsigned char *bytes,
                                        size_t length, uint64_t file_size,
+                                       bool newer_formats,
                                        struct ring_header *header);
 
 /* Where events may be missing, among a ring's entries in the order of reading.

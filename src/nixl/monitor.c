@@ -5,6 +5,7 @@
 #include "base/thread.h"
 #include "nixl/agents.h"
 #include "nixl/follower.h"
+#include "nixl/pod.h"
 #include "nixl/slow_transfers.h"
 #include "nixl/warnings.h"
 
@@ -54,7 +55,12 @@ static char no_agent;
 static struct agent *agent_of(struct nixl_monitor *monitor,
                               struct ring_file *file) {
   if (monitor->agents != NULL && file->user == NULL) {
-    struct agent *agent = agents_acquire(monitor->agents, file->name);
+    char pod[PATH_MAX];
+    bool by_pod = monitor->options->group_by == GROUPING_POD;
+    if (by_pod)
+      pod_of_path(pod, file->path, file->fixed_length);
+    struct agent *agent =
+        agents_acquire(monitor->agents, by_pod ? pod : file->name);
     file->user = agent != NULL ? (void *)agent : &no_agent;
   }
   return file->user != &no_agent ? file->user : NULL;
@@ -134,6 +140,7 @@ static bool on_drained(void *context, const struct ring_counts *counts) {
     pthread_cond_broadcast(&monitor->changed);
   }
   pthread_mutex_unlock(&monitor->lock);
+  warnings_log_undecided(&monitor->warnings, counts->undecided);
   return !monitor->is_ending;
 }
 
@@ -184,8 +191,14 @@ static int launch(struct nixl_monitor *monitor,
       .has_globs = true,
       .excluded = &options->excluded,
       .interval = options->drain_interval,
-      .listener = {RING_DRAIN, STARTUP_TIMEOUT, QUOTA, monitor, on_change,
-                   on_entries},
+      .listener = {.mode = RING_DRAIN,
+                   .newer_formats = options->newer_formats,
+                   .startup_timeout = STARTUP_TIMEOUT,
+                   .quota = QUOTA,
+                   .idle_timeout = FOLLOWER_IDLE_TIMEOUT,
+                   .context = monitor,
+                   .on_change = on_change,
+                   .on_entries = on_entries},
       .on_drained = on_drained});
   if (options->per_agent)
     monitor->agents = agents_create(options->label, options->agent_limit,

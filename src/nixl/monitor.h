@@ -7,14 +7,19 @@
 #include "base/text_list.h"
 #include "health/finding.h"
 
+/* What has series of its own, beside the block. */
+enum nixl_grouping { GROUPING_AGENT, GROUPING_POD };
+
 struct nixl_monitor_options {
   char *label;
   struct text_list directories;
   struct text_list excluded; /* directories that earlier blocks name */
   uint64_t drain_interval;
+  bool newer_formats;
   bool histogram;
   uint64_t slow_transfer; /* 0 for no such limit */
   bool per_agent;
+  unsigned group_by; /* an enum nixl_grouping */
   unsigned agent_limit;
   uint64_t agent_timeout;
 };

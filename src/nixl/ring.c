@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -44,8 +45,9 @@ static struct ring_problem inspect(struct ring *ring, int fd) {
   ssize_t length = pread(fd, bytes, MIN_OF(sizeof(bytes), ring->claim.size), 0);
   if (length < 0)
     return failure(errno);
-  enum header_verdict verdict = format_read_header(
-      bytes, (size_t)length, ring->claim.size, &ring->header);
+  enum header_verdict verdict =
+      format_read_header(bytes, (size_t)length, ring->claim.size,
+                         ring->newer_formats, &ring->header);
   return (struct ring_problem){verdict == HEADER_VALID ? OBSTACLE_NONE
                                                        : OBSTACLE_HEADER,
                                (int)verdict, ring->header.version};
@@ -139,10 +141,11 @@ static struct ring_problem claim_and_map(struct ring *ring) {
 }
 
 struct ring_problem ring_open(struct ring *ring, int folder, const char *name,
-                              enum ring_mode mode) {
+                              enum ring_mode mode, bool newer_formats) {
   *ring = (struct ring){.role = mode == RING_PEEK ? ROLE_ASKED_TO_WATCH
                                                   : ROLE_CONSUMER,
                         .mode = mode,
+                        .newer_formats = newer_formats,
                         .fd = -1};
   int status = guard_install();
   if (status != 0)
@@ -154,16 +157,64 @@ struct ring_problem ring_open(struct ring *ring, int folder, const char *name,
   return problem;
 }
 
-void ring_close(struct ring *ring) {
+void ring_unmap(struct ring *ring) {
   if (ring->map == NULL)
     return;
-  /* First, since the inode's number can be reused once it is unmapped. */
-  claim_release(&ring->claim);
+  claim_set_unmapped(&ring->claim);
   munmap(ring->map, ring->claim.size);
   ring->map = NULL;
   if (ring->fd >= 0)
     kept--;
   descriptor_release(&ring->fd);
+}
+
+void ring_close(struct ring *ring) {
+  /* First, since the inode's number can be reused once it is unmapped. */
+  claim_release(&ring->claim);
+  ring_unmap(ring);
+}
+
+/* Overlayfs does not count a mapping, and a network hides other hosts'. */
+static bool counts_writers(int fd) {
+  struct statfs system;
+  if (fstatfs(fd, &system) != 0)
+    return false;
+  uint32_t type = (uint32_t)system.f_type;
+  return type == TMPFS_MAGIC || type == EXT4_SUPER_MAGIC ||
+         type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC;
+}
+
+/* An agent holds nothing but its mapping, and the kernel refuses a read lease
+ * while that lasts. An open during the lease signals us: SIGIO would end the
+ * host, while SIGURG is ignored. */
+static enum ring_writer find_writer(int fd) {
+  if (!counts_writers(fd) || fcntl(fd, F_SETSIG, SIGURG) != 0)
+    return WRITER_UNKNOWN;
+  if (fcntl(fd, F_SETLEASE, F_RDLCK) != 0)
+    return errno == EAGAIN ? WRITER_PRESENT : WRITER_UNKNOWN;
+  fcntl(fd, F_SETLEASE, F_UNLCK);
+  return WRITER_ABSENT;
+}
+
+struct ring_problem ring_peek(struct ring *ring, int folder, const char *name,
+                              bool newer_formats, enum ring_writer *writer) {
+  *ring = (struct ring){.role = ROLE_ASKED_TO_WATCH,
+                        .mode = RING_PEEK,
+                        .newer_formats = newer_formats,
+                        .fd = -1};
+  struct ring_problem problem = open_checked(ring, folder, name);
+  if (writer != NULL && problem.obstacle == OBSTACLE_NONE)
+    *writer = find_writer(ring->fd);
+  keep_or_close_descriptor(ring);
+  return problem;
+}
+
+bool ring_is_same(const struct ring *left, const struct ring *right) {
+  return left->claim.device == right->claim.device &&
+         left->claim.inode == right->claim.inode &&
+         left->header.format == right->header.format &&
+         left->header.version == right->header.version &&
+         left->header.capacity == right->header.capacity;
 }
 
 bool ring_has_other_reader(const struct ring *ring) {
@@ -194,6 +245,9 @@ void ring_shed_pages(const struct ring *ring) {
 
 bool ring_problem_is_early(const struct ring_problem *problem) {
   return problem->obstacle == OBSTACLE_LOCKED ||
+         problem->obstacle == OBSTACLE_LIMIT ||
+         (problem->obstacle == OBSTACLE_SYSTEM &&
+          problem->cause == EWOULDBLOCK) ||
          (problem->obstacle == OBSTACLE_HEADER &&
           problem->cause == HEADER_UNFINISHED);
 }
@@ -209,8 +263,16 @@ static void header_text(enum header_verdict verdict, int32_t version,
   else if (verdict == HEADER_UNKNOWN_VERSION)
     text_format(text, size,
                 "it has the unknown version %" PRId32
-                ", or is not a NIXL ring. Versions 1 to 6 are known.",
-                version);
+                ", or is not a NIXL ring. Versions 1 to %d are known, and "
+                "NewerFormats reads a later one only in their layouts.",
+                version, FORMAT_NEWEST);
+  else if (verdict == HEADER_NEWER)
+    text_format(
+        text, size,
+        "it has the unknown version %" PRId32
+        ", in a known layout. To read the events that all versions share, set "
+        "NewerFormats true, or give rdmastat --newer-formats.",
+        version);
   else if (verdict == HEADER_UNKNOWN_LAYOUT)
     text_format(text, size,
                 "its size and capacity fit no known layout of version %" PRId32
@@ -254,8 +316,8 @@ void ring_problem_text(const struct ring_problem *problem,
     break;
   case OBSTACLE_LIMIT:
     text_format(text, size,
-                "the limit of %d rings or %d GiB of rings is reached. Remove "
-                "the files of agents that have ended.",
+                "the limit of %d rings or %d GiB of rings is reached by agents "
+                "that are running.",
                 CLAIM_COUNT_MAX, CLAIM_GIB_MAX);
     break;
   case OBSTACLE_NONE:

@@ -38,12 +38,21 @@ struct ring_problem {
   int32_t version;
 };
 
-/* All zero is a closed ring. An open one must not be moved. */
+/* Whether any process has a file open or mapped for writing. */
+enum ring_writer {
+  WRITER_UNASKED,
+  WRITER_UNKNOWN,
+  WRITER_PRESENT,
+  WRITER_ABSENT
+};
+
+/* All zero is a closed ring. No other may be moved. */
 struct ring {
   unsigned char *map; /* NULL while closed; touch it only under a guard */
   struct ring_header header; /* as it was at opening */
   enum ring_role role;
   enum ring_mode mode;
+  bool newer_formats;
   struct ring_claim claim;
   int fd; /* mostly -1, since the mapping keeps the lock */
 };
@@ -52,9 +61,22 @@ struct ring {
  * no symlink, waits for no lock, and opens for writing only a valid ring. A
  * consumer holds the shared lock until it closes the ring. */
 struct ring_problem ring_open(struct ring *ring, int folder, const char *name,
-                              enum ring_mode mode);
+                              enum ring_mode mode, bool newer_formats);
+
+/* Lets go of the file and its lock, but keeps the claim until ring_close. */
+void ring_unmap(struct ring *ring);
 
 void ring_close(struct ring *ring);
+
+/* Fills in a closed ring's header and identity, as carefully as ring_open but
+ * holding nothing afterwards. `writer` may be NULL, and stays as it is after a
+ * problem. To set it takes the file's owner or CAP_LEASE, and holds up
+ * another's open for two system calls. */
+struct ring_problem ring_peek(struct ring *ring, int folder, const char *name,
+                              bool newer_formats, enum ring_writer *writer);
+
+/* Whether both are the same file, with the same layout. */
+bool ring_is_same(const struct ring *left, const struct ring *right);
 
 /* Whether another reader has locked a ring that we consume in RING_YIELD. False
  * where that cannot be told. */
@@ -69,10 +91,10 @@ bool ring_was_resized(const struct ring *ring, const char *path);
 /* Takes the entries out of our resident memory, until they are next read. */
 void ring_shed_pages(const struct ring *ring);
 
-/* Whether a producer that is starting up would cause this problem. */
+/* Whether this problem usually passes within moments. */
 bool ring_problem_is_early(const struct ring_problem *problem);
 
-#define RING_PROBLEM_SIZE 256
+#define RING_PROBLEM_SIZE 320
 
 /* The cause and its remedy, as a sentence to follow the file's path. */
 void ring_problem_text(const struct ring_problem *problem,

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+#define CROWDED_IDLE_TIMEOUT SECOND
+
 struct ring_file *ring_file_create(const char *folder, const char *name,
                                    uint64_t now) {
   size_t size = strlen(folder) + 1 + strlen(name) + 1;
@@ -33,7 +35,7 @@ static void close_ring(struct ring_file *file) {
   ring_close(&file->ring);
   file->before = file->ring;
   file->before.header.read_pos = file->cursor.position;
-  file->is_unsettled = false;
+  file->is_unsettled = file->is_idle = false;
   file->closed_since = clock_now();
   file->next_try = 0;
 }
@@ -42,10 +44,7 @@ static void close_ring(struct ring_file *file) {
 static bool has_restarted(const struct ring_file *file) {
   const struct ring *now = &file->ring, *before = &file->before;
   return before->header.format != NULL &&
-         (now->claim.inode != before->claim.inode ||
-          now->header.format != before->header.format ||
-          now->header.capacity != before->header.capacity ||
-          now->header.read_pos == 0);
+         (!ring_is_same(now, before) || now->header.read_pos == 0);
 }
 
 static void note_problem(struct ring_file *file,
@@ -54,11 +53,13 @@ static void note_problem(struct ring_file *file,
   /* In the middle of a restart, size and header can disagree in any way. */
   bool restarting = file->before.header.format != NULL &&
                     problem->obstacle == OBSTACLE_HEADER;
-  uint64_t startup_timeout = ring_problem_is_early(problem)
-                                 ? listener->startup_timeout
-                             : restarting ? listener->startup_timeout / 10
-                                          : 0;
-  if (age < startup_timeout || problem->obstacle == OBSTACLE_NOT_A_FILE)
+  /* An idle ring that was deleted keeps its claim until that is noticed, while
+   * a new file can get its inode's number. */
+  bool may_pass = restarting || problem->obstacle == OBSTACLE_DUPLICATE;
+  uint64_t timeout = ring_problem_is_early(problem) ? listener->startup_timeout
+                     : may_pass ? listener->startup_timeout / 10
+                                : 0;
+  if (age < timeout || problem->obstacle == OBSTACLE_NOT_A_FILE)
     return;
   file->is_unreadable = problem->obstacle != OBSTACLE_DUPLICATE;
   if (problem->obstacle != file->reported.obstacle ||
@@ -72,7 +73,8 @@ static void note_problem(struct ring_file *file,
 void ring_file_open(struct ring_file *file,
                     const struct ring_listener *listener, int folder,
                     uint64_t longest_wait) {
-  file->problem = ring_open(&file->ring, folder, file->name, listener->mode);
+  file->problem = ring_open(&file->ring, folder, file->name, listener->mode,
+                            listener->newer_formats);
   file->is_unreadable = false;
   if (!ring_file_is_open(file)) {
     uint64_t now = clock_now(), age = now - file->closed_since;
@@ -83,12 +85,68 @@ void ring_file_open(struct ring_file *file,
   }
   cursor_start(&file->cursor, &file->ring);
   file->is_fresh = true;
+  file->writer = WRITER_UNASKED;
+  file->active_at = clock_now();
   if (file->reported.obstacle != OBSTACLE_NONE)
     notify(file, listener, CHANGE_RECOVERED);
   file->reported = (struct ring_problem){0};
   if (has_restarted(file))
     notify(file, listener, CHANGE_RESET);
   notify(file, listener, CHANGE_OPENED);
+}
+
+bool ring_file_has_timed_out(const struct ring_file *file,
+                             const struct ring_listener *listener,
+                             bool is_crowded, uint64_t now) {
+  uint64_t timeout = listener->idle_timeout;
+  if (is_crowded && file->writer != WRITER_PRESENT)
+    timeout = MIN_OF(timeout, CROWDED_IDLE_TIMEOUT);
+  return timeout != 0 && now >= file->active_at + timeout &&
+         !file->is_unsettled && file->cursor.backlog == 0;
+}
+
+/* The cursor stays, and so sees a restart or a second consumer as it would
+ * have. A watcher stays one, since the consumer may be about to return too. */
+static void resume(struct ring_file *file, const struct ring_listener *listener,
+                   int folder) {
+  bool was_consumer = file->ring.role == ROLE_CONSUMER;
+  close_ring(file);
+  if (ring_open(&file->ring, folder, file->name,
+                was_consumer ? listener->mode : RING_PEEK,
+                listener->newer_formats)
+          .obstacle != OBSTACLE_NONE) {
+    if (file->cursor.position == 0)
+      file->before.header.format = NULL; /* or it would pass for a restart */
+  } else if (!ring_is_same(&file->ring, &file->before)) {
+    ring_close(&file->ring);
+  } else if (was_consumer && file->ring.role != ROLE_CONSUMER) {
+    notify(file, listener, CHANGE_GAVE_WAY);
+  }
+  file->active_at = clock_now();
+}
+
+void ring_file_check(struct ring_file *file,
+                     const struct ring_listener *listener, int folder) {
+  if (!file->is_idle)
+    file->writer = WRITER_UNASKED;
+  ring_unmap(&file->ring); /* which would count as a writer */
+  file->is_idle = true;
+  /* Two readers that both asked would take each other for the agent. */
+  bool asks = file->writer == WRITER_UNASKED && listener->mode == RING_DRAIN;
+
+  struct ring now;
+  struct ring_problem problem =
+      ring_peek(&now, folder, file->name, listener->newer_formats,
+                asks ? &file->writer : NULL);
+  if (problem.obstacle == OBSTACLE_SYSTEM && error_is_shortage(problem.cause))
+    return;
+  uint64_t position = file->cursor.position;
+  if (problem.obstacle != OBSTACLE_NONE || !ring_is_same(&now, &file->ring))
+    close_ring(file);
+  else if (file->writer == WRITER_PRESENT || now.header.write_pos != position ||
+           (file->ring.role == ROLE_CONSUMER &&
+            now.header.read_pos != position))
+    resume(file, listener, folder);
 }
 
 /* Returns false if the ring has changed. */
@@ -126,6 +184,8 @@ static void take_backlog(struct ring_file *file,
                          const struct ring_listener *listener) {
   struct ring_entries entries;
   uint64_t taken = 0;
+  file->was_active |= !file->is_fresh;
+  file->active_at = clock_now();
   while (cursor_take(&file->cursor, &file->ring, &entries)) {
     taken += entries.count;
     if (!listener->on_entries(listener->context, file, &entries) ||
@@ -155,7 +215,7 @@ void ring_file_leave(struct ring_file *file,
    * wait for one that is unsettled. */
   for (int i = 0; i < 2 && ring_file_is_open(file); i++)
     ring_file_drain(file, listener);
-  if (ring_file_is_open(file))
+  if (ring_file_is_followed(file))
     close_ring(file);
   file->closed_since = clock_now();
   file->next_try = 0;

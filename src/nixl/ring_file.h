@@ -22,8 +22,10 @@ enum ring_change {
 /* How files are read, and who gets their events. */
 struct ring_listener {
   enum ring_mode mode;
+  bool newer_formats;
   uint64_t startup_timeout; /* for a file that may be half created */
   uint64_t quota;           /* of events from one ring at a time; 0 for none */
+  uint64_t idle_timeout; /* after which a ring may be unmapped; 0 for never */
   void *context;
   void (*on_change)(void *context, struct ring_file *file,
                     enum ring_change change);
@@ -38,6 +40,10 @@ struct ring_file {
   bool is_unsettled; /* drain it again in a moment */
   bool is_fresh;     /* its backlog may be older than our first look */
   bool is_unreadable;
+  bool is_idle;            /* unmapped, and looked at now and then */
+  bool was_active;         /* has had more than its first backlog */
+  enum ring_writer writer; /* when the ring was last unmapped */
+  uint64_t active_at;
   struct ring_problem problem;   /* while the ring is closed */
   void *user;                    /* the listener's own; NULL at first */
   struct nixl_transfer transfer; /* for a listener that joins events */
@@ -50,6 +56,7 @@ struct ring_file {
   uint64_t closed_since, next_try;
   struct ring before; /* the ring that was last open here, if it has a format */
   const char *name;   /* the end of `path` */
+  size_t fixed_length; /* of `path`, before the first wildcard's component */
   char path[];
 };
 
@@ -65,12 +72,33 @@ static inline bool ring_file_is_open(const struct ring_file *file) {
   return file->ring.map != NULL;
 }
 
+static inline bool ring_file_is_followed(const struct ring_file *file) {
+  return ring_file_is_open(file) || file->is_idle;
+}
+
+/* Whether an idle ring is among the likeliest to get events again. */
+static inline bool ring_file_may_wake(const struct ring_file *file) {
+  return file->was_active && file->writer != WRITER_ABSENT;
+}
+
 /* Tries to open the ring, through a descriptor of its folder. After a failure
  * the tries grow rarer, from a hundredth of `longest_wait` apart to all of it.
  */
 void ring_file_open(struct ring_file *file,
                     const struct ring_listener *listener, int folder,
                     uint64_t longest_wait);
+
+/* Whether an open ring has been without events for long enough to be unmapped.
+ * That is sooner while mappings are scarce. */
+bool ring_file_has_timed_out(const struct ring_file *file,
+                             const struct ring_listener *listener,
+                             bool is_crowded, uint64_t now);
+
+/* Makes an open ring idle, so that its file system can be unmounted, unless its
+ * agent is known to be running. Opens an idle one that has changed, and goes on
+ * where it was; or closes it, and it is then due to be opened. */
+void ring_file_check(struct ring_file *file,
+                     const struct ring_listener *listener, int folder);
 
 /* Hands the backlog of an open ring to the listener. Closes a ring that has
  * changed, which is then due to be opened. */

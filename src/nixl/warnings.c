@@ -2,11 +2,13 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "nixl/folder.h"
 
 #include <inttypes.h>
 
 #define PERIOD (300 * SECOND)
 #define PROBLEMS_PER_PERIOD 50
+#define LONG_IDLE_WAIT (250 * MILLISECOND)
 
 unsigned warnings_count(struct message_quota *quota) {
   uint64_t now = clock_now();
@@ -50,10 +52,36 @@ static void log_full_ring(struct nixl_warnings *warnings,
               file->ring.header.capacity, is_daemon ? " or DrainInterval" : "");
 }
 
+static void log_newer_format(struct nixl_warnings *warnings,
+                             const struct ring_file *file) {
+  if (file->ring.header.version <= FORMAT_NEWEST || warnings->logged_newer)
+    return;
+  warnings->logged_newer = true;
+  log_notice("%s%s has the newer version %" PRId32
+             ". Its events from id %d on, NIXL's count of drops among them, "
+             "are counted as unknown.",
+             warnings->subject, file->path, file->ring.header.version,
+             FORMAT_COMMON_IDS);
+}
+
+void warnings_log_undecided(struct nixl_warnings *warnings, size_t count) {
+  if (count * FOLDER_WAIT_PER_IDLE_RING < LONG_IDLE_WAIT ||
+      warnings->logged_undecided)
+    return;
+  warnings->logged_undecided = true;
+  log_warning(
+      "%scannot tell whether the agents of many idle rings have ended, so one "
+      "that wakes may fill its ring before it is noticed. Keep rings on tmpfs "
+      "and give collectd CAP_LEASE, or remove the files of ended agents.",
+      warnings->subject);
+}
+
 void warnings_log(struct nixl_warnings *warnings, const struct ring_file *file,
                   enum ring_change change) {
   if (change == CHANGE_PROBLEM)
     log_problem(warnings, file);
+  else if (change == CHANGE_OPENED)
+    log_newer_format(warnings, file);
   else if (change == CHANGE_FULL)
     log_full_ring(warnings, file);
   else if (change == CHANGE_RECOVERED && may_name_file(warnings))

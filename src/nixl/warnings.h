@@ -17,10 +17,15 @@ unsigned warnings_count(struct message_quota *quota);
 struct nixl_warnings {
   const char *subject; /* begins each message */
   struct message_quota full, found_full, other_reader, duplicate, problems;
+  bool logged_newer, logged_undecided;
 };
 
 /* Logs the change if it is worth a message. */
 void warnings_log(struct nixl_warnings *warnings, const struct ring_file *file,
                   enum ring_change change);
+
+/* Logs once that so many idle rings, whose agents may be running, are checked
+ * too rarely to be sure of every event. */
+void warnings_log_undecided(struct nixl_warnings *warnings, size_t count);
 
 #endif

@@ -18,15 +18,20 @@ struct nixl_labels {
   size_t count;
 };
 
+static const char *const groupings[] = {
+    [GROUPING_AGENT] = "agent", [GROUPING_POD] = "pod", NULL};
+
 #define FIELD(name) offsetof(struct nixl_monitor_options, name)
 static const struct key keys[] = {
     {"Directory", option_paths, .offset = FIELD(directories)},
     {"DrainInterval", option_seconds, FIELD(drain_interval), .min = 0.001,
      .max = 60},
+    {"NewerFormats", option_bool, .offset = FIELD(newer_formats)},
     {"Histogram", option_bool, .offset = FIELD(histogram)},
     {"SlowTransfer", option_seconds, FIELD(slow_transfer), .min = 0.000001,
      .max = 3600},
     {"PerAgent", option_bool, .offset = FIELD(per_agent)},
+    {"GroupBy", option_choice, FIELD(group_by), .choices = groupings},
     {"Limit", option_count, FIELD(agent_limit), .min = 1, .max = 1000},
     {"AgentTimeout", option_seconds, FIELD(agent_timeout), .min = 0.1,
      .max = 604800},
@@ -116,6 +121,7 @@ static void nixl_start(void *state, const struct device_options *devices,
   struct nixl_labels *labels = state;
   for (size_t i = 0; i < labels->count; i++) {
     struct nixl_label *label = &labels->items[i];
+    label->options.per_agent |= label->options.group_by == GROUPING_POD;
     if (label->options.agent_timeout == 0)
       label->options.agent_timeout = DEFAULT_TIMEOUT_ROUNDS * interval;
     if (exclude_earlier(labels, i) == 0)

@@ -53,6 +53,13 @@ def test_rings_written_by_nixl_give_their_recorded_events(tmp_path):
                 in result.stderr)
 
 
+def test_a_newer_format_is_read_on_request(tmp_path):
+    Ring(tmp_path / "agent", 7).write([(19, 1), (20, 2)])
+    assert "--newer-formats" in rdmastat("nixl", tmp_path / "agent", check=False).stderr
+    output = rdmastat("nixl", tmp_path / "agent", "--newer-formats", "--once", "--json").stdout
+    assert events_in(output) == [("agent_err_no_telemetry", 1), ("unknown_event_20", 2)]
+
+
 def test_the_summary_has_totals_and_percentiles(ring):
     for time in range(1, 51):
         ring.write(transfer(1024, time))

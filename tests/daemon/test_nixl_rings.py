@@ -1,15 +1,18 @@
 """What can happen to ring files under a running collectd."""
 import contextlib
 import fcntl
+import json
 import os
 import shutil
 import signal
 import struct
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, run
+from harness import PROGRAMS, rdmastat, require, run
 from harness.daemon import Collectd
 from harness.rings import Ring, block, is_locked, lay_out_dead, replace, transfer
 
@@ -23,6 +26,13 @@ RESETS = "nixl-test/derive-ring_resets"
 def folder(tmp_path):
     (tmp_path / "rings").mkdir()
     return tmp_path / "rings"
+
+
+@pytest.fixture
+def tmpfs():
+    require(os.access("/dev/shm", os.W_OK), "needs /dev/shm")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as path:
+        yield Path(path)
 
 
 def mapped(collectd, folder):
@@ -278,3 +288,30 @@ def test_5000_dead_rings_add_no_descriptor_and_no_series(collectd, folder):
     shutil.rmtree(folder)
     collectd.until(lambda r: r[RINGS] == 0)
     assert not mapped(collectd, folder)
+
+
+def test_more_dead_rings_than_can_be_mapped_hide_no_live_one(collectd, tmpfs):
+    lay_out_dead(tmpfs, 16400, [("agent_rx_bytes", 1)], capacity=64)
+    live = Ring(tmpfs / "live")
+    live.write(transfer(7))
+    summary = json.loads(rdmastat("nixl", tmpfs, "--once", "--peek", "--summary", "--json").stdout)
+    assert (summary["agent_tx_bytes"], summary["agent_rx_bytes"]) == (7, 16400)
+
+    values = collectd.start(block(tmpfs)).until(lambda r: r[RINGS] == 16401)
+    assert (values[TX], values["nixl-test/derive-agent_rx_bytes"]) == (7, 16400)
+    assert (values[UNREADABLE], values[RESETS]) == (0, 0)
+    Ring(tmpfs / "later").write(transfer(20))
+    assert collectd.until(lambda r: r[TX] == 27)[RINGS] == 16402
+    assert not collectd.messages("cannot tell")
+
+
+def test_a_running_agent_is_read_beyond_the_limit_on_files(collectd, tmpfs):
+    lay_out_dead(tmpfs / "a", 100, capacity=64)
+    lay_out_dead(tmpfs / "b", 12288, capacity=64)
+    (tmpfs / "b/0").write_text("x")
+    for number in range(1, 65536 - 100 - 12288):
+        os.link(tmpfs / "b/0", f"{tmpfs}/b/{number}")
+    collectd.start(block(tmpfs / "*")).until(lambda r: r[RINGS] == 12388)
+    live = Ring(tmpfs / "a/live")
+    live.write(transfer(7))
+    collectd.until(lambda r: r[TX] == 7 and r[RINGS] == 12388)

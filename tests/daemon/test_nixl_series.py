@@ -1,6 +1,7 @@
 """The series of <NIXL> blocks, and their configuration."""
 import json
 import math
+import os
 import random
 import re
 import shutil
@@ -72,6 +73,52 @@ def test_an_unknown_event_is_counted_and_never_guessed(collectd, tmp_path):
         lambda r: r["nixl-test/gauge-rings"] == 4)
     assert {name: value for name, value in values.of("nixl-test").items() if value} == {
         "derive-unknown_events": 8, "gauge-rings": 4}
+
+
+def test_newer_formats_give_the_common_events_of_an_exact_layout(collectd, tmp_path):
+    events = [(number, 100 + number) for number in range(34)]
+    for label in ("test", "strict"):
+        Ring(tmp_path / label / "padded", 7).write(events)
+        Ring(tmp_path / label / "compact", 12, compact=True).write(events)
+    for name in ("longer", "copy", "mask", "negative"):
+        Ring(tmp_path / "test" / name, 7).write(events)
+    os.truncate(tmp_path / "test/longer", 512 + 24 * 4096)
+    Ring(tmp_path / "test/copy", 7)["version"] = 9 << 32 | 7
+    Ring(tmp_path / "test/mask", 7)["mask"] = 255
+    Ring(tmp_path / "test/negative", 7)["version"] = 2**64 - 1
+    refused = [path for path in tmp_path.glob("*/*")
+               if path.parent.name == "strict" or path.name not in ("padded", "compact")]
+    before = [path.read_bytes() for path in refused]
+
+    collectd.start(block(tmp_path / "test", "NewerFormats true") +
+                   block(tmp_path / "strict", label="strict"))
+    series = collectd.until(lambda r: r["nixl-test/gauge-rings"] == 2 and
+                            r["nixl-strict/gauge-rings_unreadable"] == 2).of("nixl-test")
+    assert [series[f"derive-{name}"] for name in event_names(6)] == [
+        *(2 * (100 + number) for number in range(20)), 0, 0]
+    assert (series["derive-unknown_events"], series["gauge-rings_unreadable"]) == (28, 4)
+    assert [path.read_bytes() for path in refused] == before
+    assert len(collectd.messages("set NewerFormats true")) == 2
+    assert len(collectd.messages("has the newer version")) == 1
+
+    Ring(tmp_path / "test/padded", 8).write(transfer(1000))
+    assert collectd.until(lambda r: r[TX] == 1200)["nixl-test/derive-ring_resets"] == 1
+
+
+def test_pods_are_told_apart_and_sum_their_agents(collectd, tmp_path):
+    uid, static = "0b7e1c52-6f0a-4d53-9d0e-5a1f3c9b8e77", "5a1f3c9b8e770b7e1c526f0a4d539d0e"
+    volume = "volumes/kubernetes.io~empty-dir/nixl"
+    for path, size in ((f"pods/{uid}/{volume}/prefill", 1), (f"pods/{uid}/{volume}/decode", 20),
+                       (f"pods/{static}/{volume}/prefill", 300), ("by-name/web/prefill", 4000),
+                       (f"by-name/{uid}/prefill", 50000), ("fixed/prefill", 600000)):
+        Ring(tmp_path / path).write(transfer(size))
+    collectd.start(block(tmp_path / "pods/*" / volume, 'GroupBy "pod"\nAgentTimeout 600\n'
+                         f'Directory "{tmp_path}/by-name/*" "{tmp_path}/fixed"'))
+    values = collectd.until(lambda r: r["nixl-test/gauge-rings"] == 6)
+    sums = {name.removeprefix("nixl_agent-test-"): values[f"{name}/derive-agent_tx_bytes"]
+            for name in agents(values)}
+    [fixed] = [name for name in sums if name.endswith(fnv1a(f"{tmp_path}/fixed"[1:]))]
+    assert sums == {uid.replace("-", "_"): 50021, static: 300, "web": 4000, fixed: 600000}
 
 
 def test_percentiles_cover_one_interval_and_buckets_accumulate(collectd, tmp_path):
@@ -197,9 +244,11 @@ def test_rings_are_drained_between_rounds(collectd, tmp_path):
     (block("/x", "DrainInterval 0"), "DrainInterval"),
     (block("/x", "Limit 1001"), "Limit"),
     (block("/x", 'PerAgent "maybe"'), "PerAgent"),
+    (block("/x", 'GroupBy "node"'), "GroupBy"),
+    (block("/x", 'SlowTransfer "fast"'), "SlowTransfer"),
     (block("/x", label="a.b") + block("/y", label=f"a_b_{fnv1a('a.b')}"), "would both be named"),
     ("".join(block("/x", label=n) for n in range(65)), "limit of 64 blocks"),
-], ids=range(9))
+], ids=range(11))
 def test_a_mistake_stops_collectd_and_is_named(collectd, text, named):
     assert collectd.start(text).wait() == 1
     assert named in collectd.log

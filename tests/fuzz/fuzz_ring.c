@@ -71,7 +71,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const enum ring_mode modes[] = {RING_PEEK, RING_DRAIN};
   for (size_t i = 0; i < 2; i++) {
     struct ring ring;
-    struct ring_problem problem = ring_open(&ring, AT_FDCWD, path, modes[i]);
+    struct ring_problem problem =
+        ring_open(&ring, AT_FDCWD, path, modes[i], true);
     if (problem.obstacle != OBSTACLE_NONE) {
       char text[RING_PROBLEM_SIZE];
       ring_problem_text(&problem, text);

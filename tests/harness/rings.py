@@ -35,12 +35,13 @@ def transfer(size=4096, time=100, post_time=10, direction="tx"):
 class Ring:
     """Creates a ring, or resets an existing file in place as formats 1 to 5 do.
 
-    Like a real producer, it keeps only a mapping. Any version above 6 has the layout of 6.
+    Like a real producer, it keeps only a mapping. Any version above 6 has the layout of 6,
+    unless `compact`.
     """
 
-    def __init__(self, path, version=6, capacity=4096):
+    def __init__(self, path, version=6, capacity=4096, compact=False):
         self.path, self.version, self.capacity = Path(path), version, capacity
-        padded = version >= 6
+        padded = version >= 6 and not compact
         self.header_size = 512 if padded else 40
         self.slot_size = 56 if version == 1 else 16
         self.offsets = {"write_pos": 0, "read_pos": 256 if padded else 8, "version": 16,

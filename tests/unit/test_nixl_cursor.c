@@ -18,7 +18,7 @@ static uint64_t next_value;
 static void begin(uint64_t capacity, enum ring_mode mode) {
   producer_start(&producer, scratch_path("ring"), 4, capacity);
   assert_int_equal(
-      ring_open(&ring, AT_FDCWD, scratch_path("ring"), mode).obstacle,
+      ring_open(&ring, AT_FDCWD, scratch_path("ring"), mode, false).obstacle,
       OBSTACLE_NONE);
   cursor_start(&cursor, &ring);
 }
@@ -128,7 +128,7 @@ static int run_with_handler(void (*handler)(int), int (*run)(void)) {
   if (child == 0) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     signal(SIGBUS, handler);
-    ring_open(&ring, AT_FDCWD, scratch_path("ring"), RING_DRAIN);
+    ring_open(&ring, AT_FDCWD, scratch_path("ring"), RING_DRAIN, false);
     cursor_start(&cursor, &ring);
     _exit(run());
   }

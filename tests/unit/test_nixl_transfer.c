@@ -28,7 +28,8 @@ static void begin(struct test_reader *reader, enum ring_mode mode,
   *reader = (struct test_reader){0};
   producer_start(&producer, scratch_path("ring"), 6, capacity);
   assert_int_equal(
-      ring_open(&reader->ring, AT_FDCWD, scratch_path("ring"), mode).obstacle,
+      ring_open(&reader->ring, AT_FDCWD, scratch_path("ring"), mode, false)
+          .obstacle,
       OBSTACLE_NONE);
   cursor_start(&reader->cursor, &reader->ring);
 }

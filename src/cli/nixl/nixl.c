@@ -27,6 +27,7 @@ static const char help[] =
     "      --peek                 only watch, and leave the events in the "
     "ring\n"
     "      --once                 stop at the end of the backlog\n"
+    "      --newer-formats        also read a later version in a known layout\n"
     "      --json                 print one JSON object a line\n"
     "      --with-agent           add the ring's file name to each event; "
     "without\n"
@@ -52,7 +53,7 @@ static const char help[] =
 
 struct nixl_session {
   const char *path;
-  bool peek, once, summarises;
+  bool peek, once, newer_formats, summarises;
   uint64_t interval, every;
   struct nixl_style style;
 
@@ -78,6 +79,7 @@ static void parse_arguments(struct nixl_session *session, int argc,
     PATH = 256,
     PEEK,
     ONCE,
+    NEWER_FORMATS,
     JSON,
     WITH_AGENT,
     TIME,
@@ -90,6 +92,7 @@ static void parse_arguments(struct nixl_session *session, int argc,
       {"telemetry_path", required_argument, NULL, PATH},
       {"peek", no_argument, NULL, PEEK},
       {"once", no_argument, NULL, ONCE},
+      {"newer-formats", no_argument, NULL, NEWER_FORMATS},
       {"json", no_argument, NULL, JSON},
       {"with-agent", no_argument, NULL, WITH_AGENT},
       {"time", no_argument, NULL, TIME},
@@ -104,6 +107,7 @@ static void parse_arguments(struct nixl_session *session, int argc,
        (option = command_next_option(argc, argv, "i:", options)) != -1;) {
     session->peek |= option == PEEK;
     session->once |= option == ONCE;
+    session->newer_formats |= option == NEWER_FORMATS;
     session->summarises |= option == SUMMARY;
     session->style.json |= option == JSON;
     session->style.with_agent |= option == WITH_AGENT;
@@ -292,6 +296,8 @@ static int run(int argc, char **argv) {
       .interval = session.interval,
       .listener = {.mode = session.peek ? RING_PEEK : RING_YIELD,
                    .startup_timeout = session.once ? 0 : STARTUP_TIMEOUT,
+                   .newer_formats = session.newer_formats,
+                   .idle_timeout = session.once ? 1 : FOLLOWER_IDLE_TIMEOUT,
                    .context = &session,
                    .on_change = on_change,
                    .on_entries = on_entries},
