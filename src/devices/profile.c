@@ -1,65 +1,59 @@
 #include "devices/profile.h"
 
 #include "base/util.h"
+#include "devices/readings.h"
+#include "kernel/sysfs.h"
 
-#include <fnmatch.h>
-#include <string.h>
-
-#define GLOBS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-struct profile {
-  const char *const *signs; /* any one of these counters identifies it */
-  const char *const *levels;
-  const char *const *wrapping;
-};
-
-/* The first row that fits applies. */
-static const struct profile profiles[] = {
-    /* bnxt_re comes before mlx5, whose names it also uses, at 64 bits. */
-    {.signs = GLOBS("active_qps", "active_pds", "watermark_*", "?x_roce_*"),
-     .levels = GLOBS("active_*", "watermark_*", "db_fifo_register")},
-    /* mlx5: the queue counters are 32 bits wide, the congestion ones 64. */
-    {.signs = GLOBS("rx_write_requests", "out_of_buffer", "packet_seq_err"),
-     .wrapping =
-         GLOBS("rx_*_requests", "rx_dct_connect", "out_of_buffer",
-               "out_of_sequence", "duplicate_request", "rnr_nak_retry_err",
-               "packet_seq_err", "implied_nak_seq_err", "local_ack_timeout_err",
-               "req_*", "resp_*", "roce_adp_retrans*", "roce_slow_restart*")},
-    /* mlx4 */
-    {.signs = GLOBS("[rs]q_num_*"),
-     .wrapping = GLOBS("[rs]q_num_*", "num_cqovf")},
-    /* hfi1. It extends some of its ",32" counters, so none is taken to wrap. */
-    {.signs = GLOBS("DRIVER_CtxtsOpen"), .levels = GLOBS("DRIVER_CtxtsOpen")},
-    /* mana */
-    {.signs = GLOBS("current_rate", "num_qps_congested"),
-     .levels = GLOBS("current_rate", "num_qps_congested")},
-};
-
-static bool matches(const char *const *globs, const struct reading *reading) {
-  /* mlx5 in switchdev mode has the same counters under this prefix. */
-  const char *name = reading->source;
-  if (text_starts_with(name, "vport_"))
-    name += strlen("vport_");
-  for (; globs != NULL && *globs != NULL; globs++)
-    if (fnmatch(*globs, name, 0) == 0)
-      return true;
-  return false;
+/* A place in `vendors`: that of the closing NULL if none fits. */
+static size_t row_of(const struct readings *hw) {
+  if (hw->data != NULL)
+    return *(const size_t *)hw->data;
+  size_t row = 0;
+  for (; vendors[row] != NULL; row++)
+    for (size_t i = 0; i < hw->count; i++)
+      if (vendor_matches(vendors[row], vendors[row]->signs,
+                         hw->items[i].source))
+        return row;
+  return row;
 }
 
-static const struct profile *recognise(const struct readings *hw) {
-  for (size_t row = 0; row < COUNT_OF(profiles); row++)
-    for (size_t i = 0; i < hw->count; i++)
-      if (matches(profiles[row].signs, &hw->items[i]))
-        return &profiles[row];
-  return NULL;
+const struct vendor *profile_vendor(const struct device *device,
+                                    const struct node *port) {
+  const struct readings *hw = &port->sets[SET_HW].readings;
+  if (hw->count == 0 && hw->data == NULL)
+    hw = &device->nodes[0].sets[SET_HW].readings;
+  return vendors[row_of(hw)];
+}
+
+int profile_remember(struct readings *found, const struct readings *before) {
+  size_t row = row_of(before);
+  return vendors[row] != NULL ? readings_set_data(found, &row, sizeof(row)) : 0;
 }
 
 void profile_classify(struct readings *hw) {
-  const struct profile *profile = recognise(hw);
-  for (size_t i = 0; profile != NULL && i < hw->count; i++) {
-    if (matches(profile->levels, &hw->items[i]))
-      hw->items[i].kind = READING_LEVEL;
-    else if (matches(profile->wrapping, &hw->items[i]))
-      hw->items[i].kind = READING_WRAPS;
+  const struct vendor *vendor = vendors[row_of(hw)];
+  for (size_t i = 0; vendor != NULL && i < hw->count; i++) {
+    struct reading *reading = &hw->items[i];
+    if (vendor_matches(vendor, vendor->levels, reading->source))
+      reading->kind = READING_LEVEL;
+    else if (vendor_matches(vendor, vendor->wrapping, reading->source))
+      reading->kind = READING_WRAPS;
   }
+}
+
+void profile_classify_pma(struct readings *pma, const struct node *port) {
+  /* On InfiniBand, the specification makes them saturate. */
+  if (pma->count == 0 || port->layer == LAYER_INFINIBAND)
+    return;
+  /* The port's own set of hw counters may not be read at all. */
+  char folder[PATH_SIZE];
+  text_format(folder, sizeof(folder), "%s/hw_counters", port->path);
+  struct readings hw = {0};
+  const struct vendor *vendor = readings_add_folder(&hw, folder, "", "") == 0
+                                    ? vendors[row_of(&hw)]
+                                    : NULL;
+  readings_free(&hw);
+  for (size_t i = 0; vendor != NULL && i < pma->count; i++)
+    if (globs_match(vendor->wrapping_pma, pma->items[i].source))
+      pma->items[i].kind = READING_WRAPS;
 }

@@ -24,7 +24,33 @@ VENDORS = {
             "tx_queue_0_packets rx_bytes.nic"),
     "i40e": ("""port.rx_priority_3_xon_rx port.tx_priority_3_xoff_tx port.rx_priority_3_xon_2_xoff
         port.link_xon_rx port.link_xoff_tx port.rx_crc_errors""", "tx-0.packets port.rx_bytes"),
+    "ionic": ("""frames_rx_pripause frames_tx_pripause frames_rx_pause frames_tx_pause
+        rx_pripause_3_1us_count tx_pripause_3_1us_count rx_pause_1us_count frames_rx_bad_fcs
+        frames_rx_stomped_crc frames_rx_dropped""", "frames_rx_pri_3 rx_0_dropped octets_rx_ok"),
+    "mlx4": ("""rx_pause tx_pause_prio_3 rx_pause_duration tx_pause_duration_prio_3
+        rx_pause_transition_prio_3 rx_crc_errors""", "rx0_dropped rx_prio_3_bytes"),
+    "hns3": ("""mac_rx_mac_pause_num mac_tx_pfc_pri3_pkt_num mac_rx_pfc_pri3_xoff_time
+        mac_rx_fcs_err_pkt_num""", "mac_rx_total_pkt_num"),
+    "qede": ("rx_pause_frames tx_pfc_frames brb_discards rx_crc_errors", "rx_ucast_bytes"),
+    "mana": ("hc_tc3_rx_pause_phy hc_tx_pkt_drop_phy", "hc_tc3_rx_byte_phy"),
 }
+
+# The statistics that each vendor's crc_errors, rx_pause_us and tx_pause_us add up.
+SUMS = {
+    "mlx5": ("rx_crc_errors_phy", "rx_prio3_pause_duration rx_prio4_pause_duration",
+             "tx_prio3_pause_duration tx_global_pause_duration"),
+    "bnxt": ("rx_fcs_err_frames", "pfc_pri3_rx_duration_us pfc_pri7_rx_duration_us",
+             "pfc_pri0_tx_duration_us"),
+    "ice": ("rx_crc_errors.nic", "", ""),
+    "i40e": ("port.rx_crc_errors", "", ""),
+    "ionic": ("frames_rx_bad_fcs", "rx_pripause_3_1us_count rx_pause_1us_count",
+              "tx_pripause_3_1us_count"),
+    "mlx4": ("rx_crc_errors", "rx_pause_duration", "tx_pause_duration_prio_3"),
+    "hns3": ("mac_rx_fcs_err_pkt_num", "", ""),
+    "qede": ("rx_crc_errors", "", ""),
+    "mana": ("", "", ""),
+}
+EVENTS = ("crc_errors", "rx_pause_us", "tx_pause_us")
 
 
 class Host:
@@ -70,6 +96,27 @@ def test_a_vendors_pause_discard_and_error_statistics(host, vendor):
     host.statistics("rail0", {name: i for i, name in enumerate(wanted + others)})
     assert ethernet(host.start().whole_round()) == {
         re.sub(r"\W", "_", name): i for i, name in enumerate(wanted)}
+
+
+def events(values, instance="roce0-1"):
+    return {name: value for name in EVENTS
+            if (value := values[f"{instance}/total_events-{name}"]) is not None}
+
+
+def test_crc_errors_and_pause_times_have_common_names(host):
+    expected = {}
+    for vendor, sums in SUMS.items():
+        names = " ".join([*VENDORS[vendor], *sums]).split()
+        counts = {name: 1 << bit for bit, name in enumerate(names)}
+        if vendor == "i40e":  # it has them twice
+            counts["rx_crc_errors"] = counts["port.rx_crc_errors"]
+        host.add(vendor, f"{vendor}_net")
+        host.statistics(f"{vendor}_net", counts)
+        expected[vendor] = {event: sum(counts[name] for name in terms.split())
+                            for event, terms in zip(EVENTS, sums) if terms}
+    values = host.start('Collect "events"').whole_round()
+    assert {vendor: events(values, f"{vendor}-1") for vendor in SUMS} == expected
+    assert not [key for key in values if "eth" in key]
 
 
 def test_an_option_adds_others(host):

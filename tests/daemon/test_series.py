@@ -1,13 +1,16 @@
 """The groups of series, on each driver's tree."""
+import errno
+import random
 import tarfile
 
 import pytest
 
 from harness import shared
+from harness.drivers import DEVICE_COUNTERS, hw_names
 from harness.tree import CM_GROUPS, CM_MESSAGES, DRIVERS, PMA, PMA_BASIC
 
 # What feeds each vendor-neutral series, from the kernel's drivers. "a+b" is a sum, "a*4" a
-# scale, and "rx tx" a pair. A series that is not listed must be absent.
+# scale, and "rx tx" a pair, with _ for a space in a name. A series that is not listed must be absent.
 PMA_SOURCES = {"if_octets-total": "port_rcv_data*4 port_xmit_data*4",
                "if_packets-total": "port_rcv_packets port_xmit_packets",
                "tx_drops": "port_xmit_discards", "link_downs": "link_downed"}
@@ -16,9 +19,15 @@ SOURCES = {
              "sequence_errors": "packet_seq_err", "rnr_naks": "rnr_nak_retry_err",
              "rx_drops": "out_of_buffer", "cnp_sent": "np_cnp_sent",
              "cnp_received": "rp_cnp_handled+rp_cnp_ignored",
-             "ecn_marked": "np_ecn_marked_roce_packets"},
+             "ecn_marked": "np_ecn_marked_roce_packets",
+             "retries_exceeded": "req_transport_retries_exceeded+req_rnr_retries_exceeded"},
+    "mlx5_switchdev": {
+        **PMA_SOURCES, "retransmits": "vport_roce_adp_retrans", "rx_drops": "vport_out_of_buffer",
+        "timeouts": "vport_local_ack_timeout_err", "sequence_errors": "vport_packet_seq_err",
+        "rnr_naks": "vport_rnr_nak_retry_err",
+        "retries_exceeded": "vport_req_transport_retries_exceeded+vport_req_rnr_retries_exceeded"},
     "mlx4": {**PMA_SOURCES, "timeouts": "sq_num_to", "sequence_errors": "sq_num_oos",
-             "rnr_naks": "sq_num_rnr"},
+             "rnr_naks": "sq_num_rnr", "retries_exceeded": "sq_num_tree+sq_num_rree"},
     "efa": {"if_octets-total": "rx_bytes tx_bytes", "if_packets-total": "rx_pkts tx_pkts",
             "retransmits": "retrans_pkts", "timeouts": "retrans_timeout_events",
             "rx_drops": "rx_drops"},
@@ -27,28 +36,63 @@ SOURCES = {
                 "sequence_errors": "seq_err_naks_rcvd", "rnr_naks": "rnr_naks_rcvd",
                 "rx_drops": "rx_roce_discards+rx_out_of_buffer+oos_drop_count",
                 "tx_drops": "tx_roce_discards", "cnp_sent": "tx_cnp_pkts",
-                "cnp_received": "rx_cnp_pkts", "ecn_marked": "rx_ecn_marked_pkts"},
+                "cnp_received": "rx_cnp_pkts", "ecn_marked": "rx_ecn_marked_pkts",
+                "retries_exceeded": "max_retry_exceeded"},
+    "bnxt_re_7_2": {
+        "if_octets-total": "rx_bytes tx_bytes", "if_packets-total": "rx_pkts tx_pkts",
+        "retransmits": "local_ack_timeout_err", "timeouts": "local_ack_timeout_err",
+        "sequence_errors": "packet_seq_err", "rnr_naks": "rnr_nak_retry_err",
+        "rx_drops": "rx_roce_discards+out_of_buffer+out_of_sequence",
+        "tx_drops": "tx_roce_discards", "cnp_sent": "np_cnp_pkts",
+        "cnp_received": "rp_cnp_handled", "ecn_marked": "np_ecn_marked_roce_packets",
+        "retries_exceeded": "max_retry_exceeded"},
+    "ionic": {
+        "if_octets-total": "rx_rdma_ucast_bytes+rx_rdma_mcast_bytes "
+                           "tx_rdma_ucast_bytes+tx_rdma_mcast_bytes",
+        "if_packets-total": "rx_rdma_ucast_pkts+rx_rdma_mcast_pkts "
+                            "tx_rdma_ucast_pkts+tx_rdma_mcast_pkts",
+        "retransmits": "tx_rdma_retx_pkts", "timeouts": "tx_rdma_ack_timeout",
+        "sequence_errors": "req_rx_pkt_seq_err", "rnr_naks": "req_rx_rnr_retry_err",
+        "rx_drops": "resp_rx_outof_buf", "cnp_sent": "tx_rdma_cnp_pkts",
+        "cnp_received": "rx_rdma_cnp_pkts", "ecn_marked": "rx_rdma_ecn_pkts",
+        "retries_exceeded": "req_tx_retry_excd_err"},
     "irdma": {"if_octets-total": "ip4InOctets+ip6InOctets ip4OutOctets+ip6OutOctets",
               "if_packets-total": "ip4InPkts+ip6InPkts ip4OutPkts+ip6OutPkts",
               "retransmits": "tcpRetransSegs", "rx_drops": "ip4InDiscards+ip6InDiscards",
               "cnp_sent": "cnpSent", "cnp_received": "cnpHandled+cnpIgnored",
               "ecn_marked": "RxECNMrkd"},
     "hfi1": {"if_octets-total": "RxWords*4 TxWords*4", "if_packets-total": "RxPkt TxPkt",
-             "rx_drops": "PktDrop+RcvHdrOvr0+RcvHdrOvr1", "tx_drops": "XmitDscd,32",
-             "link_downs": "link_downed"},
+             "rx_drops": "+".join(["PktDrop", *(f"RcvHdrOvr{n}" for n in range(16))]),
+             "tx_drops": "XmitDscd,32", "link_downs": "link_downed", "retransmits": "RcResend",
+             "timeouts": "RcTimeOut", "sequence_errors": "SeqNak", "rnr_naks": "RnrNak"},
     "erdma": {"if_octets-total": "rx_bytes_cnt tx_bytes_cnt",
               "if_packets-total": "rx_packets_cnt tx_packets_cnt",
               "rx_drops": "rx_disable_drop_cnt+rx_bps_limit_drop_cnt+rx_pps_limit_drop_cnt",
               "tx_drops": "tx_disable_drop_cnt+tx_bps_limit_drop_cnt+tx_pps_limit_drop_cnt"},
+    "erdma_cloud": {
+        "if_octets-total": "hw_rx_bytes_cnt hw_tx_bytes_cnt",
+        "if_packets-total": "hw_rx_packets_cnt hw_tx_packets_cnt",
+        "rx_drops": "hw_rx_disable_drop_cnt+hw_rx_bps_limit_drop_cnt+hw_rx_pps_limit_drop_cnt",
+        "tx_drops": "hw_disable_drop_cnt+hw_bps_limit_drop_cnt+hw_pps_limit_drop_cnt"},
+    "cxgb4": {},
     "hns": {"if_packets-total": "rx_pkt tx_pkt", "cnp_sent": "tx_cnp_pkt",
             "cnp_received": "rx_cnp_pkt"},
     "mana": {"if_octets-total": "rx_bytes tx_bytes", "if_packets-total": "rx_packets tx_packets",
              "timeouts": "requester_timeout", "sequence_errors": "requester_oos_nak",
-             "rnr_naks": "requester_rnr_nak"},
+             "rnr_naks": "requester_rnr_nak", "cnp_sent": "sent_cnps",
+             "cnp_received": "received_cnps", "ecn_marked": "received_ecns",
+             "retries_exceeded": "requester_retries_exceeded+requester_rnr_nak_retries_exceeded"},
     "rxe": {"if_packets-total": "rcvd_pkts sent_pkts", "retransmits": "completer_retry_err",
             "sequence_errors": "rcvd_seq_err", "rnr_naks": "rcvd_rnr_err",
-            "link_downs": "link_downed"},
+            "link_downs": "link_downed",
+            "retries_exceeded": "retry_exceeded_err+retry_rnr_exceeded_err"},
 }
+SOURCES["efa_6_12"] = {name: source for name, source in SOURCES["efa"].items()
+                       if "retrans" not in source}
+SOURCES["irdma_7_2"] = SOURCES["irdma"] | {
+    "retransmits": "RetransSegs", "timeouts": "RTO", "sequence_errors": "Nak_Sequence_Error",
+    "rnr_naks": "RNR_received", "crc_errors": "CRC_errors"}
+SOURCES["rxe_7_2"] = SOURCES["rxe"] | {"if_octets-total": "rcvd_bytes sent_bytes"}
 
 
 def evaluate(source, counts):
@@ -64,19 +108,110 @@ def neutral(values):
             if name.startswith(("if_", "total_events-"))}
 
 
-@pytest.mark.parametrize("driver", DRIVERS)
-def test_traffic_and_events_come_from_the_drivers_own_counters(collectd, tree, driver):
-    port = tree.add("nic", driver).port
-    _, pma, hw = DRIVERS[driver]
-    counts = {name: 20 + i for i, name in enumerate(pma)}
-    counts |= {name: 1 << (10 + i) for i, name in enumerate(hw.split())}
-    for name, count in counts.items():
-        port.write(f"{'counters' if name in pma else 'hw_counters'}/{name}", count)
+def test_traffic_and_events_come_from_the_drivers_own_counters(collectd, tree):
+    expected = {}
+    for driver, (_, pma, _) in DRIVERS.items():
+        device = tree.add(f"nic_{driver}", driver)
+        files = {f"hw_counters/{name}": name for name in DEVICE_COUNTERS.get(driver, "").split()}
+        files |= {f"ports/1/hw_counters/{name}": name for name in hw_names(driver)}
+        counts = {}
+        for file, name in files.items():
+            counts[name.replace(" ", "_")] = count = random.Random(file).randrange(1000, 2**31)
+            device.write(file, count)
+        for count, name in enumerate(pma, 20):
+            counts[name] = count
+            device.port.write(f"counters/{name}", count)
+        expected[driver] = {name: evaluate(source, counts)
+                            for name, source in SOURCES[driver].items()}
 
-    values = collectd.start(sysfs=tree).whole_round().of("nic-1")
-    assert neutral(values) == {name: evaluate(source, counts)
-                               for name, source in SOURCES[driver].items()}
+    values = collectd.start(sysfs=tree).whole_round()
+    assert {driver: neutral(values.of(f"nic_{driver}-1")) for driver in DRIVERS} == expected
     assert not collectd.messages()
+
+
+def test_only_the_levels_are_gauges(collectd, tree):
+    for driver in DRIVERS:
+        tree.add(driver, driver)
+    values = collectd.start('Collect "hw"', sysfs=tree).whole_round()
+    assert {key for key in values if "/gauge-hw_" in key} == {
+        "mana-1/gauge-hw_current_rate", "mana-1/gauge-hw_num_qps_congested",
+        "bnxt_re-1/gauge-hw_db_fifo_register",
+        *(f"bnxt_re-1/gauge-hw_{level}_{kind}" for level in ("active", "watermark")
+          for kind in "pds ahs qps rc_qps ud_qps srqs cqs mrs mws".split())}
+
+
+def test_counters_of_a_whole_device_are_not_one_of_two_ports(collectd, tree):
+    tree.add("mana_0", "mana", ports=2).write("hw_counters/sent_cnps", 5)
+    values = collectd.start(sysfs=tree).whole_round()
+    assert values["mana_0/derive-hw_sent_cnps"] == 5
+    assert not [key for key in values if key.endswith("total_events-cnp_sent")]
+
+
+def test_hw_counters_give_the_traffic_where_the_pma_has_no_numbers(collectd, tree):
+    for driver, names in {"irdma": ("ip4InOctets", "ip4OutOctets"),
+                          "mlx4": ("rx_bytes", "tx_bytes")}.items():
+        port = tree.add(driver, driver).port
+        for name in PMA:
+            port.write(f"counters/{name}", "N/A (no PMA)")
+        for name, count in zip(names, (5, 7)):
+            port.write(f"hw_counters/{name}", count)
+    values = collectd.start(sysfs=tree).whole_round()
+    assert values["irdma-1/if_octets-total"] == values["mlx4-1/if_octets-total"] == (5, 7)
+
+
+def add_hfi1(tree):
+    """Its PMA would give 4 bytes sent, and its hw counters give 4,000."""
+    device = tree.add("hfi1_0", "hfi1")
+    device.port.write("counters/port_xmit_data", 1)
+    device.port.write("hw_counters/TxWords", 1000)
+    return device
+
+
+def await_true_source(collectd):
+    while not (octets := collectd.take_round()["hfi1_0-1/if_octets-total"]):
+        pass
+    assert octets.tx == 4000
+
+
+def test_no_traffic_comes_from_the_pma_while_hw_counters_cannot_be_listed(collectd, tree, faulty):
+    folder = add_hfi1(tree).port.path / "hw_counters"
+    faulty.fail(folder, errno.EIO)
+    values = collectd.start(sysfs=faulty).until(lambda v: v["hfi1_0-1/derive-port_xmit_data"])
+    assert not neutral(values.of("hfi1_0-1"))
+    faulty.heal()
+    await_true_source(collectd)
+
+
+@pytest.mark.parametrize("from_the_start", [True, False])
+def test_nor_while_their_folder_is_away(collectd, tree, from_the_start):
+    device = add_hfi1(tree)
+    folder, away = device.port.path / "hw_counters", device.port.path / "away"
+    if from_the_start:
+        device.write("hw_counters/DRIVER_CtxtsOpen", 1)
+    else:
+        collectd.start(sysfs=tree).whole_round()
+    folder.rename(away)
+    if from_the_start:
+        collectd.start(sysfs=tree)
+    values = collectd.until(lambda values: values["hfi1_0-1/derive-port_xmit_data"]
+                            and "hfi1_0-1/derive-hw_TxWords" not in values, timeout=90)
+    assert "hfi1_0-1/if_octets-total" not in values
+    away.rename(folder)
+    await_true_source(collectd)
+
+
+@pytest.mark.parametrize("driver, first", [("mlx5", "rx_write_requests"),
+                                           ("mlx5_switchdev", "vport_rx_write_requests")])
+def test_the_file_that_refreshes_the_cache_is_read_first(collectd, tree, faulty, driver, first):
+    folder = tree.add("mlx5_0", driver).port.path / "hw_counters"
+    collectd.start('Collect "link" "traffic" "events"', sysfs=faulty)
+    for _ in range(3):
+        assert not [key for key in collectd.whole_round() if "-hw_" in key]
+    collectd.stop()
+    reads = [path.rpartition("/")[2] for path in faulty.calls("read", folder)]
+    each_round = len(set(reads))
+    assert each_round > 5 and len(reads) >= 3 * each_round
+    assert set(reads[::each_round]) == {first}
 
 
 def test_every_counter_file_is_a_series(collectd, tree):

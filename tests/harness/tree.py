@@ -3,55 +3,10 @@ import os
 import shutil
 from pathlib import Path
 
-PMA_BASIC = """symbol_error link_error_recovery link_downed port_rcv_errors
-    port_rcv_remote_physical_errors port_rcv_switch_relay_errors port_xmit_discards
-    port_xmit_constraint_errors port_rcv_constraint_errors local_link_integrity_errors
-    excessive_buffer_overrun_errors VL15_dropped port_xmit_data port_rcv_data
-    port_xmit_packets port_rcv_packets port_xmit_wait""".split()
-PMA = PMA_BASIC + """unicast_xmit_packets unicast_rcv_packets multicast_xmit_packets
-    multicast_rcv_packets""".split()
+from harness.drivers import DRIVERS, PMA, PMA_BASIC, hw_names  # noqa: F401
+
 CM_GROUPS = "cm_tx_msgs cm_tx_retries cm_rx_msgs cm_rx_duplicates".split()
 CM_MESSAGES = "req mra rej rep rtu dreq drep sidr_req sidr_rep lap apr".split()
-
-# Each driver's link layer, files in counters/, and port hw counters.
-DRIVERS = {
-    "mlx5": ("InfiniBand", PMA, """rx_write_requests rx_read_requests rx_atomic_requests
-        rx_dct_connect out_of_buffer out_of_sequence duplicate_request rnr_nak_retry_err
-        packet_seq_err implied_nak_seq_err local_ack_timeout_err resp_local_length_error
-        req_cqe_error resp_cqe_error req_cqe_flush_error resp_cqe_flush_error
-        req_remote_access_errors resp_remote_access_errors req_remote_invalid_request
-        req_transport_retries_exceeded req_rnr_retries_exceeded roce_adp_retrans
-        roce_adp_retrans_to roce_slow_restart roce_slow_restart_cnps roce_slow_restart_trans
-        rp_cnp_handled rp_cnp_ignored np_cnp_sent np_ecn_marked_roce_packets
-        rx_icrc_encapsulated"""),
-    "mlx4": ("InfiniBand", PMA, """rq_num_lle sq_num_lle rq_num_rnr sq_num_rnr rq_num_oos
-        sq_num_oos sq_num_tree sq_num_rree sq_num_to rq_num_dup"""),
-    "efa": ("Unknown", [], """tx_bytes rx_bytes tx_pkts rx_pkts rx_drops send_bytes send_wrs
-        recv_bytes recv_wrs rdma_read_wrs rdma_read_bytes rdma_read_wr_err rdma_read_resp_bytes
-        rdma_write_wrs rdma_write_bytes rdma_write_wr_err rdma_write_recv_bytes retrans_bytes
-        retrans_pkts retrans_timeout_events unresponsive_remote_events
-        impaired_remote_conn_events"""),
-    "bnxt_re": ("Ethernet", [], """active_pds active_qps watermark_qps db_fifo_register tx_bytes
-        rx_bytes tx_pkts rx_pkts tx_roce_discards rx_roce_discards rx_out_of_buffer
-        oos_drop_count tx_cnp_pkts rx_cnp_pkts rx_ecn_marked_pkts tx_roce_only_bytes
-        rx_roce_only_bytes to_retransmits seq_err_naks_rcvd rnr_naks_rcvd max_retry_exceeded
-        dup_req"""),
-    "irdma": ("Ethernet", [], """ip4InOctets ip6InOctets ip4OutOctets ip6OutOctets ip4InPkts
-        ip6InPkts ip4OutPkts ip6OutPkts ip4InDiscards ip6InDiscards ip4InMcastOctets cnpHandled
-        cnpIgnored cnpSent RxECNMrkd tcpInSegs tcpRetransSegs"""),
-    "hfi1": ("InfiniBand", PMA, """TxWords RxWords TxPkt RxPkt TxDropped PktDrop XmitDscd,32
-        RcvHdrOvr0 RcvHdrOvr1 SwLinkUp,32"""),
-    "erdma": ("Ethernet", [], """tx_reqs_cnt tx_bytes_cnt rx_bytes_cnt tx_packets_cnt
-        rx_packets_cnt tx_disable_drop_cnt tx_bps_limit_drop_cnt tx_pps_limit_drop_cnt
-        rx_disable_drop_cnt rx_bps_limit_drop_cnt rx_pps_limit_drop_cnt"""),
-    "hns": ("Ethernet", [], """tx_pkt rx_pkt tx_err_pkt rx_err_pkt tx_rc_pkt rx_rc_pkt tx_cnp_pkt
-        rx_cnp_pkt ecn_doorbell"""),
-    "mana": ("Ethernet", [], """tx_bytes rx_bytes tx_packets rx_packets requester_timeout
-        requester_oos_nak requester_rnr_nak responder_oos current_rate"""),
-    "rxe": ("Ethernet", [], """sent_pkts rcvd_pkts duplicate_request out_of_seq_request
-        rcvd_rnr_err send_rnr_err rcvd_seq_err ack_deferred retry_exceeded_err
-        retry_rnr_exceeded_err completer_retry_err send_err link_downed rdma_sends rdma_recvs"""),
-}
 
 
 class Folder:
@@ -78,7 +33,7 @@ class Folder:
 class Port(Folder):
     def __init__(self, device, number, driver, layer=None):
         super().__init__(device.path / "ports" / str(number))
-        usual_layer, pma, hw = DRIVERS[driver]
+        usual_layer, pma, _ = DRIVERS[driver]
         for name, value in {
                 "state": "4: ACTIVE", "phys_state": "5: LinkUp", "rate": "400 Gb/sec (4X NDR)",
                 "link_layer": layer or usual_layer, "lid": "0x1a", "sm_lid": "0x1",
@@ -87,9 +42,9 @@ class Port(Folder):
             self.write(name, value)
         for name in pma:
             self.write(f"counters/{name}", 0)
-        for name in hw.split():
+        for name in hw_names(driver):
             self.write(f"hw_counters/{name}", 0)
-        for group in CM_GROUPS if driver != "efa" else ():
+        for group in CM_GROUPS if not driver.startswith("efa") else ():
             for message in CM_MESSAGES:
                 self.write(f"{group}/{message}", 0)
 

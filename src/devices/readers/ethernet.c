@@ -1,61 +1,57 @@
 /* The statistics of the NICs under a RoCE or iWARP port. A reading's source is
- * <interface>/<statistic>. */
+ * <interface>/<statistic>. One that feeds an event has a second, internal
+ * reading, <interface>/<statistic>/sum. Those of one event share a name, so it
+ * neither jumps nor falls when members of a bond or priorities come and go. */
 #include "base/util.h"
 #include "devices/netdev.h"
 #include "devices/reader.h"
+#include "vendors/vendor.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <string.h>
 
-#define SOURCE_SIZE (IF_NAMESIZE + ETHTOOL_NAME_SIZE)
+#define SUM_SUFFIX "/sum"
+#define SOURCE_SIZE (IF_NAMESIZE + ETHTOOL_NAME_SIZE + sizeof(SUM_SUFFIX))
 
-/* Pause, discards, ECN, FEC and physical errors. None is per queue. */
-static const char *const default_statistics[] = {
-    /* mlx5 */
-    "[rt]x_prio[0-7]_pause*",
-    "[rt]x_global_pause*",
-    "[rt]x_pause_ctrl_phy",
-    "tx_pause_storm_*_events",
-    "rx_prio[0-7]_*discard*",
-    "[rt]x_discards_phy",
-    "rx_prio[0-7]_marked",
-    "rx_crc_errors_phy",
-    "rx_*symbol_err_phy",
-    "rx_corrected_bits_phy",
-    "link_down_events_phy",
-    /* bnxt_en */
-    "[rt]x_pfc_ena_frames_pri[0-7]",
-    "pfc_pri[0-7]_[rt]x_*",
-    "[rt]x_pause_frames",
-    "continuous_*pause_events",
-    "rx_discard_packets_cos[0-7]",
-    "[rt]x_stat_discard",
-    "rx_fcs_err_frames",
-    "rx_pcs_symbol_err",
-    "rx_corrected_bits",
-    "rx_fec_*_blocks",
-    "link_down_events",
-    /* ice */
-    "[rt]x_priority_[0-7]_xo*.nic",
-    "link_xo*_[rt]x.nic",
-    "rx_dropped.nic",
-    "rx_crc_errors.nic",
-    "mac_*_faults.nic",
-    /* i40e */
-    "port.[rt]x_priority_[0-7]_xo*",
-    "port.link_xo*_[rt]x",
-    "port.rx_dropped",
-    "port.rx_discards",
-    "port.rx_crc_errors",
-    "port.mac_*_faults",
+static const char *const sum_names[SUM_COUNT] = {
+    [SUM_CRC_ERRORS] = "crc_errors",
+    [SUM_RX_PAUSE] = "rx_pause_us",
+    [SUM_TX_PAUSE] = "tx_pause_us",
 };
 
+/* The Ethernet driver need not be the RDMA vendor's, as under soft-RoCE. */
 static bool is_selected(const struct read_context *context, const char *name) {
-  for (size_t i = 0; i < COUNT_OF(default_statistics); i++)
-    if (fnmatch(default_statistics[i], name, 0) == 0)
+  for (size_t row = 0; vendors[row] != NULL; row++)
+    if (globs_match(vendors[row]->ethtool, name))
       return true;
   return patterns_match(&context->device->options->ethernet_counters, name);
+}
+
+static const char *statistic_of(const struct reading *reading) {
+  return strchr(reading->source, '/') + 1;
+}
+
+/* Adds the terms of one sum, from the readings `first` to `end` of one
+ * interface. Only one vendor's names count, as i40e has its CRC errors under
+ * two. */
+static int add_sum(struct readings *found, size_t first, size_t end,
+                   enum ethtool_sum sum) {
+  size_t count = found->count;
+  for (size_t row = 0; vendors[row] != NULL && found->count == count; row++) {
+    for (size_t i = first; i < end; i++) {
+      if (!globs_match(vendors[row]->ethtool_sums[sum],
+                       statistic_of(&found->items[i])))
+        continue;
+      char source[SOURCE_SIZE];
+      text_format(source, sizeof(source), "%s" SUM_SUFFIX,
+                  found->items[i].source);
+      int status = readings_add(found, "ethtool_", sum_names[sum], source);
+      if (status != 0)
+        return status;
+      found->items[found->count - 1].is_internal = true;
+    }
+  }
+  return 0;
 }
 
 static int scan_netdev(const struct read_context *context, const char *netdev,
@@ -64,6 +60,7 @@ static int scan_netdev(const struct read_context *context, const char *netdev,
   if (count == -EOPNOTSUPP || count == -ENODEV)
     return 0;
 
+  size_t first = found->count;
   int status = MIN_OF(count, 0);
   for (int i = 0; status == 0 && i < count; i++) {
     char name[ETHTOOL_NAME_SIZE], source[SOURCE_SIZE];
@@ -72,33 +69,42 @@ static int scan_netdev(const struct read_context *context, const char *netdev,
     if (is_selected(context, name))
       status = readings_add(found, "eth_", name, source);
   }
+  size_t end = found->count;
+  for (size_t sum = 0; status == 0 && sum < SUM_COUNT; sum++)
+    status = add_sum(found, first, end, (enum ethtool_sum)sum);
   return status;
 }
 
 static int scan(struct read_context *context, struct readings *found) {
   /* A VF has no physical port's counters, and asking one can hang. */
   if (context->node->layer != LAYER_ETHERNET ||
-      context->device->is_virtual_function)
+      context->device->is_virtual_function || *context->link.netdev == '\0')
     return 0;
-  char netdev[IF_NAMESIZE];
-  int status = netdev_of_port(context, netdev);
-  if (status != 0 || *netdev == '\0')
-    return status;
 
   struct text_list physical = {0};
-  status = netdev_add_physical(context->device->options->sysfs_root, netdev,
-                               &physical);
+  int status = netdev_add_physical(context->device->options->sysfs_root,
+                                   context->link.netdev, &physical);
   for (size_t i = 0; status == 0 && i < physical.count; i++)
     status = scan_netdev(context, physical.items[i], found);
   text_list_free(&physical);
   return status;
 }
 
-/* These two of mlx5's are percentages. */
 static void classify(struct readings *found) {
   for (size_t i = 0; i < found->count; i++)
-    if (fnmatch("eth_outbound_pci_stalled_??", found->items[i].name, 0) == 0)
-      found->items[i].kind = READING_LEVEL;
+    for (size_t row = 0; vendors[row] != NULL; row++)
+      if (globs_match(vendors[row]->ethtool_levels,
+                      statistic_of(&found->items[i])))
+        found->items[i].kind = READING_LEVEL;
+}
+
+/* Returns whether the set has that source. */
+static bool take(struct read_context *context, const struct readings *part,
+                 const char *source, uint64_t value) {
+  struct reading *reading = readings_find_source(part, source);
+  if (reading != NULL && reading->work.wanted)
+    read_context_record(context, reading, 0, value);
+  return reading != NULL;
 }
 
 /* Reads one interface, whose readings are `part`. */
@@ -110,10 +116,11 @@ static void read_netdev(struct read_context *context,
   source[prefix - 1] = '/';
   for (int i = 0; i < count; i++) {
     ethtool_name(&context->sockets->ethtool, (size_t)i, source + prefix);
-    struct reading *reading = readings_find_source(part, source);
-    if (reading != NULL && reading->work.wanted)
-      read_context_record(context, reading, 0,
-                          ethtool_value(&context->sockets->ethtool, (size_t)i));
+    uint64_t value = ethtool_value(&context->sockets->ethtool, (size_t)i);
+    if (take(context, part, source, value)) {
+      memcpy(source + strlen(source), SUM_SUFFIX, sizeof(SUM_SUFFIX));
+      take(context, part, source, value);
+    }
   }
 
   for (size_t i = 0; i < part->count; i++) {
@@ -146,6 +153,7 @@ const struct reader reader_ethernet = {
     .what = "ethtool statistics",
     .job = READ_JOB_ETHERNET,
     .on_port = true,
+    .follows_link = true,
     .scan = scan,
     .classify = classify,
     .read = read_statistics,
