@@ -42,7 +42,7 @@ static void plan_event(struct plan *plan, const struct node *port,
                           .not_if_saturated = true};
   bool is_ethernet = port->layer == LAYER_ETHERNET;
   if (event->measure == EVENTS_LINK_DOWNS && is_ethernet) {
-    if (!port->sets[SET_NETDEV].scanned || !port->sets[SET_LINK].scanned)
+    if (!port->sets[SET_NETDEV].scanned)
       return;
     /* No driver notices that one member of a bond went down. */
     if (node_find(port, "member_carrier") != NULL &&

@@ -98,9 +98,9 @@ def test_a_vendors_pause_discard_and_error_statistics(host, vendor):
         re.sub(r"\W", "_", name): i for i, name in enumerate(wanted)}
 
 
-def events(values, instance="roce0-1"):
-    return {name: value for name in EVENTS
-            if (value := values[f"{instance}/total_events-{name}"]) is not None}
+def events(values, instance):
+    return {name: values[key] for name in EVENTS
+            if (key := f"{instance}/total_events-{name}") in values}
 
 
 def test_crc_errors_and_pause_times_have_common_names(host):
@@ -143,7 +143,36 @@ def test_a_vlan_on_a_bond_is_the_sum_of_the_members(host):
     host.statistics("rail1", {"rx_discards_phy": 1})
     host.statistics("rail0", {"rx_prio3_pause": 11})
     values = host.collectd.until(lambda values: "rx_discards_phy" in ethernet(values))
-    assert ethernet(values)["rx_prio3_pause"] == 11
+    assert ethernet(values)["rx_prio3_pause"] == 311
+
+
+def test_pause_time_neither_falls_nor_jumps_as_members_and_priorities_change(host):
+    series = "roce0-1/total_events-rx_pause_us"
+    host.add("roce0", "bond0")
+    host.stack("bond0", "rail0", "rail1")
+    host.statistics("rail0", {"rx_prio3_pause_duration": 10})
+    host.statistics("rail1", {"rx_prio3_pause_duration": 300})
+    collectd = host.start()
+    collectd.until_value(series, 310)
+
+    host.statistics("rail0", {"rx_prio4_pause_duration": 10**9})
+    collectd.until(lambda values: "rx_prio4_pause_duration" in ethernet(values),
+                   always=lambda values: values[series] == 310)
+    host.tree.remove("class/net/bond0/lower_rail1")
+    collectd.until(lambda values: ethernet(values).keys() == {"rx_prio4_pause_duration"},
+                   always=lambda values: values[series] == 310)
+    host.statistics("rail0", {"rx_prio4_pause_duration": 10**9 + 5})
+    collectd.until_value(series, 315, before=[310])
+
+
+def test_link_downs_of_a_bond_are_those_of_its_members(host):
+    host.add("roce0", "bond0").port.write("hw_counters/link_downed", 1)
+    host.stack("bond0", "rail0", "rail1")
+    host.tree.write("class/net/bond0/bonding/mode", "802.3ad 4")
+    for member, downs in {"rail0": 20, "rail1": 300}.items():
+        host.tree.write(f"class/net/{member}/carrier", 1)
+        host.tree.write(f"class/net/{member}/carrier_down_count", downs)
+    host.start().until_value("roce0-1/total_events-link_downs", 320)
 
 
 def test_the_set_may_change_size_between_the_two_calls(host):

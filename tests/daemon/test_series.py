@@ -167,37 +167,32 @@ def add_hfi1(tree):
     return device
 
 
-def await_true_source(collectd):
-    while not (octets := collectd.take_round()["hfi1_0-1/if_octets-total"]):
-        pass
-    assert octets.tx == 4000
-
-
 def test_no_traffic_comes_from_the_pma_while_hw_counters_cannot_be_listed(collectd, tree, faulty):
-    folder = add_hfi1(tree).port.path / "hw_counters"
-    faulty.fail(folder, errno.EIO)
+    faulty.fail_listing(add_hfi1(tree).port.path / "hw_counters", errno.EIO)
     values = collectd.start(sysfs=faulty).until(lambda v: v["hfi1_0-1/derive-port_xmit_data"])
     assert not neutral(values.of("hfi1_0-1"))
     faulty.heal()
-    await_true_source(collectd)
+    collectd.until_value("hfi1_0-1/if_octets-total", (0, 4000))
 
 
 @pytest.mark.parametrize("from_the_start", [True, False])
-def test_nor_while_their_folder_is_away(collectd, tree, from_the_start):
+def test_nor_while_their_folder_is_away(collectd, tree, faulty, from_the_start):
     device = add_hfi1(tree)
-    folder, away = device.port.path / "hw_counters", device.port.path / "away"
+    folder = device.port.path / "hw_counters"
     if from_the_start:
         device.write("hw_counters/DRIVER_CtxtsOpen", 1)
     else:
-        collectd.start(sysfs=tree).whole_round()
-    folder.rename(away)
+        collectd.start(sysfs=faulty).whole_round()
+    faulty.fail_listing(folder, errno.ENOENT)
     if from_the_start:
-        collectd.start(sysfs=tree)
+        collectd.start(sysfs=faulty)
+    else:
+        faulty.fail(folder / "TxPkt", errno.ENODEV)  # a reason to list the folder again
     values = collectd.until(lambda values: values["hfi1_0-1/derive-port_xmit_data"]
-                            and "hfi1_0-1/derive-hw_TxWords" not in values, timeout=90)
+                            and "hfi1_0-1/derive-hw_TxWords" not in values)
     assert "hfi1_0-1/if_octets-total" not in values
-    away.rename(folder)
-    await_true_source(collectd)
+    faulty.heal()
+    collectd.until_value("hfi1_0-1/if_octets-total", (0, 4000))
 
 
 @pytest.mark.parametrize("driver, first", [("mlx5", "rx_write_requests"),
@@ -239,7 +234,8 @@ def test_link_and_census(collectd, tree):
     values = collectd.whole_round()
     assert values.of("mlx4_0-1") == {
         "gauge-active": 1, "gauge-state": 4, "gauge-phys_state": 5, "gauge-lanes": 1,
-        "gauge-rate_bits_per_second": 2.5e9, "gauge-lid": 26, "gauge-sm_lid": 1}
+        "gauge-rate_bits_per_second": 2.5e9, "gauge-lid": 26, "gauge-sm_lid": 1,
+        "gauge-capacity_bits_per_second": 2.5e9}
     assert values.of("mlx4_0-2").items() >= {
         "gauge-active": 0, "gauge-state": 1, "gauge-phys_state": 2, "gauge-lanes": 4}.items()
     assert "gauge-lid" not in values.of("roce0-1")

@@ -72,9 +72,9 @@ static int scan(struct read_context *context, struct readings *found) {
 
   if (names.status != 0 || found->count > 0)
     return names.status;
-  int status = profile_remember(found, before);
-  context->wants_scan |= found->data != NULL;
-  return status;
+  /* Its traffic may be waiting for them. */
+  context->wants_scan |= context->node->is_port;
+  return profile_remember(found, before);
 }
 
 /* The file whose read makes those of the others cheap; NULL if there is none.
@@ -107,7 +107,9 @@ static void read_counters(struct read_context *context) {
   const struct readings *readings = &context->set->readings;
   struct reading *first = status != 0 ? find_first(readings) : NULL;
   if (first != NULL) {
-    first->work.wanted = true; /* even if no series needs it */
+    /* Even if no series needs it, or an earlier call has had it. */
+    first->work.wanted = true;
+    first->work.is_deferred = first->work.fresh = false;
     read_context_read_file(context, first, text);
   }
 
