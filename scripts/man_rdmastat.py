@@ -66,7 +66,7 @@ def page(program: Path, date: str) -> Iterator[str]:
     yield from (".SH SYNOPSIS", escape(usage), ".SH DESCRIPTION", *render(overview))
     yield ".SH COMMANDS"
     for line in overview.split("Commands:\n")[1].split("\n\n")[0].splitlines():
-        usage, text = ask("help", line.split()[0]).removeprefix("Usage: ").split("\n\n", 1)
+        usage, _, text = ask("help", line.split()[0]).removeprefix("Usage: ").partition("\n\n")
         yield from (f'.SS "{escape(" ".join(usage.split()))}"', *render(text))
     yield from (".SH CHOOSING PORTS", *render(PORTS), ".SH EXIT STATUS")
     for status, meaning in EXIT_STATUSES.items():
