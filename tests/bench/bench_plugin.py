@@ -66,7 +66,7 @@ def main(folder):
     for name in plugins:
         report.figure(f"{name}: whole-daemon CPU per value", statistics.median(costs[name]), "us")
     report.figure("rdma / stock", ratio("stock"), "x", at_most=1 / 3)
-    report.figure("rdma / bare", ratio("bare"), "x", at_most=1.3)
+    report.figure("rdma / bare", ratio("bare"), "x", at_most=1.2)
     report.figure("added resident memory", memory * 1024 / 1e6, "MB", at_most=8)
     for name in ("rdma", "stock"):
         calls, values = system_calls(folder, **plugins[name])

@@ -134,3 +134,13 @@ def test_past_the_limits_the_rest_carries_on_and_the_log_says_why(collectd, tree
     assert "efa_0-1/derive-hw_tx_bytes" in values and "efa_0-1/derive-c0" not in values
     assert len(collectd.messages("cannot list its counters: there are too many")) == 1
     assert len(collectd.messages("names of 63 bytes")) == 1
+
+
+def test_links_that_lead_nowhere_get_one_message(collectd, tree):
+    tree.add("mlx5_0")
+    for name in ("mlx5_1", "mlx5_2"):
+        (tree.path / "class/infiniband" / name).symlink_to(f"../../devices/gone/{name}")
+    collectd.start(sysfs=tree).wait_for_message("leads nowhere")
+    assert collectd.whole_round()["plugin/gauge-devices"] == 1
+    message, = collectd.messages()
+    assert "class/infiniband/mlx5_1" in message and "/sys/devices" in message

@@ -4,8 +4,6 @@ import signal
 
 import pytest
 
-from harness import wait_for
-
 
 def test_a_bad_counter_costs_only_its_own_value(collectd, tree):
     port = tree.add("mlx5_0").port
@@ -17,7 +15,7 @@ def test_a_bad_counter_costs_only_its_own_value(collectd, tree):
     assert values["plugin/derive-read_errors"] >= 2
 
     port.write("counters/symbol_error", 3)
-    collectd.until(lambda values: values["mlx5_0-1/derive-symbol_error"] == 3)
+    collectd.until_value("mlx5_0-1/derive-symbol_error", 3)
     failure, recovery = collectd.messages("symbol_error")
     assert "not a number" in failure and "recovered" in recovery
 
@@ -46,26 +44,31 @@ def test_a_failing_folder_is_logged_once_and_seldom_tried(collectd, tree, faulty
     values = collectd.until(lambda values: values.time > first.time + 3
                             and values.of("qedr0-1"))
     assert "qedr0-1/gauge-saturated_counters" not in values
-    assert len(faulty.calls("read", port.path / "counters/symbol_error")) <= 5
+    assert not any(name.startswith("if_") for name in values.of("qedr0-1"))
+    assert 2 <= len(faulty.calls("read", port.path / "counters/symbol_error")) <= 5
     assert len(collectd.messages("cannot read")) == 1
 
 
 def series_of_reads(collectd, tree, faulty, file, name, reads):
-    """The series' value in the round of each scripted read."""
-    port = tree.add("mlx5_0").port
-    faulty.script(port.path / file, reads)
-    faulty.script(port.path / "cm_tx_msgs/req", range(len(reads)))
-    collectd.start(f'Counter "{name}" "derive-cm_tx_msgs_req"', sysfs=faulty, interval=0.5)
-    seen = {}
-    while len(reads) - 1 not in seen:
-        values = collectd.take_round().of("mlx5_0-1")
-        seen.setdefault(values.get("derive-cm_tx_msgs_req"), values.get(name))
-    return seen
+    """The series' value after each scripted read. If the machine is so busy that a read is
+    late, it is unclear which round has which, so that run does not count."""
+    faulty.script(tree.add("mlx5_0").port.path / file, reads)
+    for interval in (0.3, 1, 3):
+        collectd.start(f'Counter "{name}"', sysfs=faulty, interval=interval)
+        rounds = [collectd.take_round() for _ in reads]
+        collectd.stop()
+        if not any(values.get("plugin/gauge-devices_late") for values in rounds):
+            return [values.of("mlx5_0-1").get(name) for values in rounds]
+    pytest.fail("the reads were late in every run")
 
 
 @pytest.mark.parametrize("file, name, reads, expected", [
     pytest.param("counters/port_xmit_data", "if_octets-total", [1000, 0, 1010],
                  [(0, 4000), None, (0, 4040)], id="a refused query reads 0"),
+    pytest.param("counters/port_xmit_data", "if_octets-total", [10**14, 0, 0, 10**14 + 1],
+                 [(0, 4 * 10**14), None, None, (0, 4 * 10**14 + 4)], id="twice in a row"),
+    pytest.param("counters/port_xmit_data", "if_octets-total", [0, 10**14, 10**14 + 1],
+                 [(0, 0), None, (0, 4)], id="the very first is refused"),
     pytest.param("counters/symbol_error", "derive-symbol_error", [90, 0, 1],
                  [90, None, 1], id="another tool clears it"),
     pytest.param("hw_counters/rx_write_requests", "derive-hw_rx_write_requests",
@@ -74,9 +77,39 @@ def series_of_reads(collectd, tree, faulty, file, name, reads):
                  [4294967290, None, 6], id="64 bits do not"),
 ])
 def test_falls(collectd, tree, faulty, file, name, reads, expected):
-    seen = series_of_reads(collectd, tree, faulty, file, name, reads)
-    seen.pop(None, None)  # rounds for which the device was late
-    assert seen == {read: expected[read] for read in seen}
+    assert series_of_reads(collectd, tree, faulty, file, name, reads) == expected
+
+
+def test_refused_queries_after_a_driver_reload_are_a_gap(collectd, tree, faulty):
+    past = {"counters/port_xmit_data": 10**14, "counters/link_downed": 3}
+    port = tree.add("mlx5_0").port
+    for file, value in past.items():
+        port.write(file, value)
+    collectd.start(sysfs=faulty).whole_round()
+    tree.unplug("mlx5_0")
+    collectd.until(lambda values: values["plugin/gauge-devices"] == 0)
+
+    device = tree.build("mlx5_0")
+    for file, value in past.items():
+        faulty.script(device.port.path / file, [0, 0, value])
+    tree.register(device)
+    while "if_octets-total" not in (values := collectd.take_round().of("mlx5_0-1")):
+        assert values.get("total_events-link_downs", 3) == 3
+    assert values["if_octets-total"].tx == 4 * 10**14
+    collectd.until_value("mlx5_0-1/total_events-link_downs", 3)
+    assert "flap" not in [notification.topic for notification in collectd.notifications()]
+
+
+def test_what_needs_no_firmware_arrives_while_it_hangs(collectd, tree, faulty):
+    device = tree.add("mlx5_0")
+    device.add_pcie()
+    faulty.block(device.port.path / "counters/symbol_error")
+    collectd.start(sysfs=faulty).wait_for_message("has stalled")
+    device.port.write("cm_tx_msgs/req", 5)
+    values = collectd.until_value("mlx5_0-1/derive-cm_tx_msgs_req", 5, before=[0])
+    assert {"derive-aer_fatal", "gauge-pcie_width"} <= set(values.of("mlx5_0"))
+    assert "mlx5_0-1/derive-symbol_error" not in values
+    assert not collectd.messages("too slowly")
 
 
 def active(values):
@@ -124,15 +157,18 @@ def test_a_slow_device_reports_a_round_late_with_the_time_of_the_read(collectd, 
     port = tree.add("efa_0", "efa").port
     faulty.delay(port.path / "hw_counters/tx_bytes", 550)
     values = collectd.start(sysfs=faulty, interval=1).until(active)
-    assert values.times["efa_0-1/if_octets-total"] < values.time
+    # The read began with the round before, and rx was read before it.
+    assert values.time - values.times["efa_0-1/if_octets-total"] > 0.1
+    assert values.times["efa_0-1/derive-hw_tx_bytes"] >= values.times[
+        "efa_0-1/derive-hw_rx_bytes"] + 0.5
 
 
 def test_shutdown_does_not_wait_for_a_blocked_read(collectd, tree, faulty):
     faulty.block(tree.add("efa_0", "efa").port.path / "hw_counters")
     collectd.start(sysfs=faulty).wait_for_message("has stalled")
     collectd.process.send_signal(signal.SIGTERM)
-    # collectd stops its writers once every shutdown callback has returned.
-    wait_for(lambda: "write threads" in collectd.log, "the end of shutdown")
+    # The plugin's last word, while the read still blocks.
+    collectd.wait_for_message("A read has not returned")
     faulty.heal()
     assert collectd.wait() == 0
 
@@ -160,6 +196,8 @@ def test_each_file_is_opened_once_and_read_once_a_round(collectd, tree, faulty):
     collectd.stop()
     opens, reads = faulty.calls("open", port.path), faulty.calls("read", port.path)
     assert len(opens) == len(set(opens))
-    counts = {reads.count(path) for path in set(reads) if "counters/" in path or "/cm_" in path}
-    assert len(counts) == 1
+    counts = [reads.count(path) for path in set(reads) if "counters/" in path or "/cm_" in path]
+    assert len(counts) > 21 + 44
+    assert 3 <= min(counts) and max(counts) <= collectd.rounds_seen + 1
+    assert max(counts) - min(counts) <= 1  # the last round may have been cut short
     assert next(path for path in reads if "hw_counters" in path).endswith("rx_write_requests")

@@ -86,6 +86,7 @@ class Collectd:
             start_new_session=True)
         self._rounds = queue.Queue()
         self._last_times = {}
+        self.rounds_seen = 0
         self._reader = threading.Thread(target=self._read_rounds, daemon=True)
         self._reader.start()
         return self
@@ -116,6 +117,7 @@ class Collectd:
                 current.times[key] = float(match[3])
                 current.intervals[key] = float(match[2])
                 if key == LAST_OF_ROUND:
+                    self.rounds_seen += 1
                     self._rounds.put(current)
                     current = Round()
         self._rounds.put(None)

@@ -1,8 +1,9 @@
-/* For LD_PRELOAD: fails one allocation or open.
+/* For LD_PRELOAD: fails one call for memory, a descriptor or a thread.
  *
- * FAIL_IN lists, with commas, the threads and the files of code to watch. Their
- * calls are numbered by call stack, from 0, and the first call from the stack
- * FAIL_SITE fails. A line on standard error says that it happened. */
+ * FAIL_IN lists, with commas, the threads and the files of code to watch, as
+ * globs. Their calls are numbered by call stack, from 0, and the first call
+ * from the stack FAIL_SITE fails. A line on standard error says that it
+ * happened. */
 #undef _FORTIFY_SOURCE
 
 #include <dirent.h>
@@ -10,6 +11,7 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -17,7 +19,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define EXPORT __attribute__((visibility("default")))
 #define DEPTH 6
@@ -28,7 +34,8 @@ void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *memory, size_t size);
 
-static char watched[256]; /* ",first,second," */
+static char watched[256]; /* one glob for all: "@(first|second)" */
+static bool watches_threads;
 static long chosen;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *stacks[4096][DEPTH];
@@ -42,13 +49,14 @@ __attribute__((constructor)) static void begin(void) {
   if (names == NULL || site == NULL)
     return;
   chosen = strtol(site, NULL, 10);
-  snprintf(watched, sizeof(watched), ",%s,", names);
+  snprintf(watched, sizeof(watched), "@(%s)", names);
+  for (char *comma; (comma = strchr(watched, ',')) != NULL;)
+    *comma = '|';
+  watches_threads = strpbrk(names, " *") != NULL;
 }
 
 static bool is_listed(const char *name) {
-  char word[128] = ",";
-  return strlen(name) < sizeof(word) - 2 &&
-         strstr(watched, strcat(strcat(word, name), ",")) != NULL;
+  return fnmatch(watched, name, FNM_EXTMATCH) == 0;
 }
 
 static bool is_watched(void *caller) {
@@ -59,7 +67,7 @@ static bool is_watched(void *caller) {
     if (is_listed(*path != '\0' ? basename(path) : "program"))
       return true;
   }
-  return strchr(watched, ' ') != NULL && prctl(PR_GET_NAME, thread) == 0 &&
+  return watches_threads && prctl(PR_GET_NAME, thread) == 0 &&
          is_listed(thread);
 }
 
@@ -106,12 +114,51 @@ EXPORT void *reallocarray(void *memory, size_t count, size_t size) {
   return FAILS(ENOMEM) ? NULL : __libc_realloc(memory, count * size);
 }
 
+static int open_unless(bool fail, int folder, const char *path, int flags,
+                       va_list arguments) {
+  bool has_mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
+  mode_t mode = has_mode ? va_arg(arguments, mode_t) : 0;
+  return fail ? -1 : (int)syscall(SYS_openat, folder, path, flags, mode);
+}
+
 EXPORT int open(const char *path, int flags, ...) {
   va_list arguments;
   va_start(arguments, flags);
-  mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
+  int fd = open_unless(FAILS(EMFILE), AT_FDCWD, path, flags, arguments);
   va_end(arguments);
-  return FAILS(EMFILE) ? -1 : openat(AT_FDCWD, path, flags, mode);
+  return fd;
+}
+
+EXPORT int openat(int folder, const char *path, int flags, ...) {
+  va_list arguments;
+  va_start(arguments, flags);
+  int fd = open_unless(FAILS(EMFILE), folder, path, flags, arguments);
+  va_end(arguments);
+  return fd;
+}
+
+EXPORT int socket(int domain, int type, int protocol) {
+  return FAILS(EMFILE) ? -1 : (int)syscall(SYS_socket, domain, type, protocol);
+}
+
+EXPORT void *mmap(void *at, size_t size, int access, int flags, int fd,
+                  off_t offset) {
+  return FAILS(ENOMEM)
+             ? MAP_FAILED
+             : (void *)syscall(SYS_mmap, at, size, access, flags, fd, offset);
+}
+
+EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                          void *(*run)(void *), void *argument) {
+  return FAILS(EAGAIN)
+             ? EAGAIN
+             : NEXT(pthread_create)(thread, attributes, run, argument);
+}
+
+EXPORT char *strdup(const char *text) {
+  size_t size = strlen(text) + 1;
+  char *copy = FAILS(ENOMEM) ? NULL : __libc_malloc(size);
+  return copy != NULL ? memcpy(copy, text, size) : NULL;
 }
 
 EXPORT FILE *fopen(const char *path, const char *mode) {

@@ -1,4 +1,4 @@
-"""Fails each allocation, open and thread of the plugin in turn."""
+"""Fails each place where the plugin allocates, opens or starts a thread, in turn."""
 import itertools
 import os
 
@@ -10,6 +10,7 @@ from harness.everything import Host
 
 STRIDE = int(os.environ.get("SHORTAGE_STRIDE", 1))
 PARTS = 2
+FAILED = "fail_site: failed"
 # By then all is discovered, and each further round makes the same few calls.
 STEADY_ROUNDS = 12
 
@@ -22,7 +23,8 @@ def device_values(values):
 def survive(host, number, expected):
     """Returns whether the call was reached before the rounds were steady."""
     with Collectd(host.folder / f"collectd{number}") as collectd:
-        env = host.environment(PROGRAMS / "shortage.so") | {"FAIL_CALL": str(number)}
+        env = host.environment(PROGRAMS / "fail_site.so") | {
+            "FAIL_IN": "rdma*,bpf.so", "FAIL_SITE": str(number)}
         collectd.start(host.options(), sysfs=host.tree, interval=0.02, env=env)
         wait_for(lambda: "read-loop" in collectd.log or collectd.process.poll() is not None,
                  "start-up")
@@ -32,10 +34,10 @@ def survive(host, number, expected):
             assert values.items() <= expected.items(), f"call {number}: a wrong value"
             rounds += 1
             assert rounds < 1000, f"call {number}: no recovery\n{collectd.log}"
-            if values == expected and ("failed " in collectd.log or rounds >= STEADY_ROUNDS):
+            if values == expected and (FAILED in collectd.log or rounds >= STEADY_ROUNDS):
                 break
         assert collectd.stop() == 0, f"call {number}:\n{collectd.log}"
-        return "failed " in "".join(collectd.stderr)
+        return FAILED in "".join(collectd.stderr)
 
 
 @pytest.mark.timeout(3600)
@@ -54,8 +56,8 @@ def test_values_may_go_missing_but_not_the_daemon(collectd, tmp_path, part):
         collectd.stop()
         assert expected["roce0-1/derive-eth_rx_prio3_pause"] == 5
 
-        for number in itertools.count(1 + part * STRIDE, PARTS * STRIDE):
+        for number in itertools.count(part * STRIDE, PARTS * STRIDE):
             if not survive(host, number, expected):
                 break
-    assert number > 200
+    assert number > 100
     print(f"failed calls up to number {number}")
