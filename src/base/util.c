@@ -44,8 +44,10 @@ bool text_starts_with(const char *text, const char *prefix) {
 }
 
 const char *error_text(int error) {
-  static _Thread_local char buffer[64];
-  return strerror_r(abs(error), buffer, sizeof(buffer));
+  /* A thread's own buffer would be allocated now, and a failure is fatal. */
+  char unused[64];
+  const char *text = strerror_r(abs(error), unused, sizeof(unused));
+  return text != unused ? text : "Unknown error";
 }
 
 bool error_is_shortage(int error) {

@@ -5,17 +5,17 @@ from harness import wait_for
 
 
 def per_round(collectd, adapter, config):
-    """The median over a few rounds, which leaves out discovery."""
+    """The most frequent count of a few rounds, which leaves out discovery."""
     # Both plugins read in the same burst, with a pause after it.
     collectd.launch(config, interval=1, capture=False)
     wait_for(lambda: "read-loop" in collectd.log and adapter.queries, "the first round")
     totals = [quiet_total(adapter, 0)]
-    while len(totals) < 4:
+    while len(totals) < 8:
         totals.append(quiet_total(adapter, totals[-1]))
     collectd.stop()
     adapter.firmware(queries=0)
     (collectd.folder / "log").unlink()
-    return statistics.median_low(b - a for a, b in zip(totals, totals[1:]))
+    return statistics.mode(b - a for a, b in zip(totals, totals[1:]))
 
 
 def quiet_total(adapter, above):
