@@ -19,7 +19,7 @@ MODULES ?= $(if $(HAVE_BPF),$(BUILD)/rdma/bpf.so) $(if $(HAVE_TRACE),$(BUILD)/rd
 
 all: $(MODULES)
 
-BPF_SOURCES := src/syscalls/live/module/tracer.c
+BPF_SOURCES := $(filter-out %.bpf.c,$(wildcard src/syscalls/live/module/*.c))
 TRACE_SOURCES := $(wildcard src/syscalls/trace/module/*.c)
 BPF_PROGRAM_SOURCE := src/syscalls/live/module/program.bpf.c
 BPF_PROGRAM := $(BPF_PROGRAM_SOURCE:%.c=$(BUILD)/obj/%.o)
@@ -50,6 +50,14 @@ $(BUILD)/rdma/bpf.so: $(call objects,$(BPF_SOURCES)) $(CORE)
 $(BUILD)/rdma/trace.so: $(call objects,$(TRACE_SOURCES)) $(CORE)
 	@mkdir -p $(@D)
 	$(LINK) -shared -Wl,-z,nodelete -o $@ $^ $(shell $(PKG_CONFIG) --libs babeltrace2)
+
+# A boot of its own, since these tests load and unload the RDMA modules.
+.PHONY: check-late-modules
+check-kernel: $(if $(TESTS),,check-late-modules)
+check-late-modules:
+	@$(SUBMAKE) programs
+	@set -e; for kernel in $(KERNELS); do echo "== Linux $$kernel, without RDMA modules"; \
+		tests/kernel/guest --kernel $$kernel --bare -- $(PYTEST) tests/late_modules; done
 
 lint-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(BPF_SOURCES) $(BPF_PROGRAM_SOURCE) $(TRACE_SOURCES))
 $(BPF_PROGRAM_SOURCE:%.c=$(BUILD)/tidy/%.ok): private OWN_CFLAGS = $(BPF_CFLAGS)

@@ -6,16 +6,18 @@
 #include "syscalls/live/live_calls.h"
 
 struct syscalls_block {
-  struct live_calls_options options;
+  struct call_options options;
   struct live_calls *live;
 };
 
 static const struct key keys[] = {
     {"Process", option_patterns,
-     .offset = offsetof(struct live_calls_options, processes)},
-    {"Limit", option_count,
-     .offset = offsetof(struct live_calls_options, limit), .min = 1,
-     .max = CALL_TOTALS_MAX_LIMIT},
+     .offset = offsetof(struct call_options, processes)},
+    {"Limit", option_count, .offset = offsetof(struct call_options, limit),
+     .min = 1, .max = CALL_TOTALS_MAX_LIMIT},
+    {"Calls", option_choices, .offset = offsetof(struct call_options, kinds),
+     .choices = call_kind_names},
+    {"Verbs", option_bool, .offset = offsetof(struct call_options, by_verb)},
     {0},
 };
 
@@ -35,6 +37,10 @@ static int syscalls_configure(void **state, const oconfig_item_t *item) {
 static void syscalls_start(void *state, const struct device_options *devices,
                            uint64_t interval) {
   struct syscalls_block *block = state;
+  if (block->options.kinds == 0)
+    block->options.kinds = CALL_ALL_KINDS;
+  if (block->options.by_verb)
+    block->options.kinds |= CALL_BIT(CALL_VERBS);
   block->live =
       live_calls_start(&block->options, devices->sysfs_root, interval);
 }

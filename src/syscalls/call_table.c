@@ -85,8 +85,12 @@ const struct call_type call_types[] = {
 
 const size_t call_type_count = COUNT_OF(call_types);
 
-const char *const call_kind_names[CALL_KINDS] = {"open",  "close", "read",
-                                                 "write", "verbs", "cm"};
+const char *const call_kind_names[CALL_KINDS + 1] = {
+    "open", "close", "read", "write", "verbs", "cm", NULL};
+
+const char *const verb_names[VERBS] = {"reg_mr",    "dereg_mr",   "create_qp",
+                                       "modify_qp", "destroy_qp", "create_cq",
+                                       "create_ah", "driver",     "other"};
 
 const struct call_type *call_type_named(const char *name) {
   for (size_t i = 0; i < call_type_count; i++)

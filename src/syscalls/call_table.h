@@ -19,6 +19,23 @@ enum call_kind {
   CALL_UNCOUNTED = CALL_KINDS
 };
 
+#define CALL_BIT(kind) (1U << (kind))
+#define CALL_ALL_KINDS (CALL_BIT(CALL_KINDS) - 1)
+
+/* What a call of the kind CALL_VERBS asks for. */
+enum verb {
+  VERB_REG_MR,
+  VERB_DEREG_MR,
+  VERB_CREATE_QP,
+  VERB_MODIFY_QP,
+  VERB_DESTROY_QP,
+  VERB_CREATE_CQ,
+  VERB_CREATE_AH,
+  VERB_DRIVER, /* a vendor's own, such as mlx5's DEVX */
+  VERB_OTHER,
+  VERBS
+};
+
 /* What a call's arguments and result mean. */
 enum call_role {
   ROLE_NONE,
@@ -65,7 +82,8 @@ struct call_type {
 
 extern const struct call_type call_types[];
 extern const size_t call_type_count;
-extern const char *const call_kind_names[CALL_KINDS];
+extern const char *const call_kind_names[CALL_KINDS + 1]; /* ends with NULL */
+extern const char *const verb_names[VERBS];
 
 /* Returns NULL for a call that is not in the table. */
 const struct call_type *call_type_named(const char *name);

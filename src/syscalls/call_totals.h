@@ -27,15 +27,25 @@ struct call_totals {
   struct kind_totals kinds[CALL_KINDS];
 };
 
+/* Likewise, in 90 KiB. */
+struct verb_totals {
+  struct kind_totals verbs[VERBS];
+};
+
 void call_totals_add(struct kind_totals *totals, uint64_t duration, bool failed,
                      uint64_t bytes);
+
+void call_totals_merge(struct kind_totals *into,
+                       const struct kind_totals *from);
 
 /* The instance for processes of this name. Names that collide share one. */
 void call_totals_instance(char instance[NAME_SIZE], const char *process);
 
-/* Adds every counter, and the percentiles of those kinds that had a call since
- * the last report. */
-void call_totals_report(struct call_totals *totals, const char *instance,
+/* Both add every counter, and the percentiles of what had a call since the last
+ * report. `kinds` has a CALL_BIT for each kind to report. */
+void call_totals_report(struct call_totals *totals, unsigned kinds,
+                        const char *instance, struct batch *batch);
+void verb_totals_report(struct verb_totals *totals, const char *instance,
                         struct batch *batch);
 
 #endif

@@ -2,13 +2,15 @@
 import os
 import re
 import shutil
+import signal
 
 import pytest
 
-from harness import BUILD, PROGRAMS, require, wait_for
+from harness import BUILD, PROGRAMS, RDMASTAT, rdmastat, require, run, wait_for
 from harness.daemon import STOCK_PLUGINS, Collectd
-from harness.syscalls import (STARTED, Workload, block, check_against_strace, check_blocked_call,
-                              growth, require_bpf)
+from harness.syscalls import (RDMA_ALONE, STARTED, Workload, block, check_against_strace,
+                              check_blocked_call, growth, only_capabilities, require_bpf,
+                              tracepoints)
 
 
 @pytest.fixture
@@ -26,10 +28,6 @@ def name_device(sysfs, name, node):
     (draft / "dev").write_text(f"{os.major(number)}:{os.minor(number)}\n")
     folder.parent.mkdir(parents=True, exist_ok=True)
     return draft.rename(folder)
-
-
-def only_capabilities(*names):
-    return ["setpriv", "--inh-caps=-all", "--bounding-set=" + ",+".join(["-all", *names])]
 
 
 def assert_only_syscalls_is_off(collectd, cause):
@@ -108,6 +106,55 @@ def test_names_that_collide_are_summed(collectd, workload, tmp_path):
     assert growth(before, after)["derive-write_bytes"] == 2 * len("ready\n")
 
 
+def test_a_name_matches_the_15_bytes_that_the_kernel_keeps(collectd, workload, tmp_path):
+    long = Workload(tmp_path, workload.name + "::EngineCore")
+    with long.waiting():
+        assert "derive-read_calls" in long.series(collectd.start(block(long.name)))
+
+
+def test_the_first_process_of_a_name_misses_no_call(collectd, workload):
+    collectd.start(block(workload.name)).until(lambda values: STARTED in values)
+    collectd.process.send_signal(signal.SIGSTOP)
+    try:
+        workload.run("poke", "/dev/null")
+    finally:
+        collectd.process.send_signal(signal.SIGCONT)
+    values = workload.series(collectd)
+    assert (values["derive-write_calls"], values["derive-write_bytes"]) == (5, len("ready\n") + 4)
+
+
+def test_calls_chooses_the_kinds_and_verbs_adds_its_own(collectd, workload, tmp_path):
+    name_device(tmp_path / "sys", "uverbs0", "/dev/full")
+    collectd.start(block(workload.name, more=['Calls "write"', "Verbs true"]),
+                   sysfs=tmp_path / "sys").until(lambda values: STARTED in values)
+    workload.run("poke", "/dev/full")
+    values = workload.series(collectd)
+    assert {re.split("[-_]", name)[1] for name in values} == {"write", "verbs"}
+    assert values["derive-write_calls"] == 1
+    assert values["derive-verbs_other_errors"] == values["derive-verbs_calls"] == 6
+
+
+@pytest.mark.parametrize("more, expected", [([], True), ([RDMA_ALONE], False)])
+def test_rdma_calls_alone_need_no_hook_on_the_others(collectd, workload, more, expected):
+    collectd.start(block(workload.name, more=more)).until(lambda values: STARTED in values)
+    assert ("sys_enter" in tracepoints(collectd.process)) == expected
+    assert not collectd.messages("<Syscalls>")
+
+
+@pytest.mark.parametrize("options, status, cause", [
+    ("--pid 0", 2, "--pid"), ("--pid 1 --pid 2", 2, "one process"), ("-i 1us", 2, "--interval"),
+    ("4711", 2, "4711"), ("--pid 2147483647", 1, "No such process"),
+])
+def test_rdmastat_verbs_names_a_mistake(options, status, cause):
+    result = rdmastat("verbs", *options.split(), check=False)
+    assert result.returncode == status and cause in result.stderr
+
+
+def test_rdmastat_verbs_names_the_capabilities(workload):
+    result = run(*only_capabilities(), RDMASTAT, "verbs", check=False)
+    assert (result.returncode, result.stdout) == (1, "") and "CAP_BPF" in result.stderr
+
+
 def test_two_capabilities_are_enough(collectd, workload):
     with workload.waiting():
         collectd.start(block(workload.name), wrapper=only_capabilities("bpf", "perfmon"))
@@ -149,7 +196,8 @@ def test_without_its_module_one_message_names_the_package(collectd, tmp_path, co
     assert collectd.messages("collectd-rdma-syscalls")
 
 
-@pytest.mark.parametrize("line", ["Limit 0", "Limit 1001", 'Process "/(/"', "Process 5", "Pid 1"])
+@pytest.mark.parametrize("line", ["Limit 0", "Limit 1001", 'Process "/(/"', "Process 5", "Pid 1",
+                                  'Calls "ioctl"', "Calls 1", "Verbs 1"])
 def test_a_mistake_stops_collectd_and_names_the_key(collectd, line):
     assert collectd.start(f'<Syscalls>\nProcess "nothing"\n{line}\n</Syscalls>').wait() == 1
     assert collectd.messages(line.split()[0])

@@ -21,6 +21,10 @@ FORMS = {
 KIND_OF = {call: kind for kind, calls in FORMS.items() for call in calls.split()}
 COUNTERS = [f"derive-{kind}_{what}" for kind in [*FORMS, "verbs", "cm"]
             for what in ("calls", "errors")] + ["derive-read_bytes", "derive-write_bytes"]
+RDMA_ALONE = 'Calls "verbs" "cm"'
+# The calls and errors that verbs_workload.c is written to make.
+KNOWN_VERBS = {"reg_mr": (13, 2), "dereg_mr": (9, 0), "create_cq": (2, 0), "create_qp": (7, 0),
+               "modify_qp": (14, 7), "destroy_qp": (5, 0), "create_ah": (3, 0), "driver": (4, 4)}
 
 
 def why_no_bpf():
@@ -39,12 +43,12 @@ def require_bpf():
 
 
 class Workload:
-    """A copy of fd_workload, under a name that no other process has."""
+    """A copy of a test program, under a name that no other process has."""
 
-    def __init__(self, folder, name=None):
+    def __init__(self, folder, name=None, program="fd_workload"):
         self.name = name or "fdw" + os.urandom(4).hex()
-        self.instance = "syscalls-" + re.sub(r"\W", "_", self.name)
-        self.path = shutil.copy(PROGRAMS / "fd_workload", Path(folder) / self.name)
+        self.instance = "syscalls-" + re.sub(r"\W", "_", self.name[:15])
+        self.path = shutil.copy(PROGRAMS / program, Path(folder) / self.name)
 
     def run(self, *arguments):
         return run(self.path, *arguments, stdin=subprocess.DEVNULL).stdout
@@ -65,9 +69,34 @@ class Workload:
         return collectd.next_round().of(self.instance)
 
 
-def block(*processes, limit=50):
+def block(*processes, limit=50, more=()):
     lines = [f'Process "{process}"' for process in processes]
-    return "\n".join(["<Syscalls>", *lines, f"Limit {limit}", "</Syscalls>"])
+    return "\n".join(["<Syscalls>", *lines, f"Limit {limit}", *more, "</Syscalls>"])
+
+
+def only_capabilities(*names):
+    return ["setpriv", "--inh-caps=-all", "--bounding-set=" + ",+".join(["-all", *names])]
+
+
+def tracepoints(process):
+    """The tracepoints to which a process has attached a BPF program."""
+    found = set()
+    for info in Path(f"/proc/{process.pid}/fdinfo").iterdir():
+        with contextlib.suppress(OSError):
+            found.update(re.findall(r"tp_name:\s*(\w+)", info.read_text()))
+    return found
+
+
+def return_probes():
+    """The functions for which we have a definition in tracefs."""
+    text = Path("/sys/kernel/tracing/kprobe_events").read_text()
+    return sorted(re.findall(r":collectd_rdma/\S+ (\w+)", text))
+
+
+def by_verb(values):
+    """The calls and errors of each verb of KNOWN_VERBS, from an instance's values."""
+    return {verb: (values[f"derive-verbs_{verb}_calls"], values[f"derive-verbs_{verb}_errors"])
+            for verb in KNOWN_VERBS}
 
 
 def growth(before, after):

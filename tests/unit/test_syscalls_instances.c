@@ -11,16 +11,17 @@
 
 #define LIMIT 2
 #define CPUS 3
+#define ROWS 16
 #define FORGOTTEN (TRACER_PENDING - 1)
 
 static struct world {
   uint32_t indices[256]; /* the kernel's table, by a name's first letter */
   int assign_status;
   struct tracer_status status;
-  struct tracer_sums sums[(LIMIT + 1) * CPUS];
-  struct tracer_buckets buckets[(LIMIT + 1) * CALL_KINDS];
+  struct tracer_sums sums[(LIMIT + 1) * CPUS * ROWS];
+  struct tracer_buckets buckets[(LIMIT + 1) * ROWS];
   struct tracer_memory memory;
-  struct patterns patterns;
+  struct call_options options;
   struct call_instances *instances;
   struct batch batch;
 } world;
@@ -46,17 +47,20 @@ static int set_up(void **state) {
   memset(&world, 0, sizeof(world));
   for (size_t i = 0; i < COUNT_OF(world.indices); i++)
     world.indices[i] = FORGOTTEN;
-  world.memory =
-      (struct tracer_memory){CPUS, &world.status, world.sums, world.buckets};
-  world.instances = call_instances_create(&module, NULL, &world.memory,
-                                          &world.patterns, LIMIT);
-  return patterns_add(&world.patterns, "/[a-f]/", error, sizeof(error));
+  world.options = (struct call_options){
+      .limit = LIMIT, .kinds = CALL_ALL_KINDS, .by_verb = true};
+  world.memory = (struct tracer_memory){CPUS, ROWS, &world.status, world.sums,
+                                        world.buckets};
+  world.instances =
+      call_instances_create(&module, NULL, &world.memory, &world.options);
+  return patterns_add(&world.options.processes, "/[a-f]/", error,
+                      sizeof(error));
 }
 
 static int tear_down(void **state) {
   (void)state;
   call_instances_destroy(world.instances);
-  patterns_free(&world.patterns);
+  patterns_free(&world.options.processes);
   batch_free(&world.batch);
   return 0;
 }
@@ -66,22 +70,25 @@ static void rounds(unsigned count, const char *letters) {
   for (; count > 0; count--) {
     for (const char *letter = letters; *letter != '\0'; letter++)
       call_instances_see(world.instances,
-                         &(union tracer_name){.text = {*letter}});
+                         &(struct tracer_event){.name.text = {*letter}});
     call_instances_end_scan(world.instances);
     batch_clear(&world.batch);
     call_instances_report(world.instances, &world.batch);
   }
 }
 
-static void add_read(char letter, unsigned cpu, uint64_t duration) {
+static void add_call(char letter, unsigned row, unsigned cpu,
+                     uint64_t duration) {
   uint32_t index = world.indices[(uint8_t)letter];
   assert_in_range(index, 0, LIMIT);
-  struct tracer_kind_sums *sums =
-      &world.sums[index * CPUS + cpu].kinds[CALL_READ];
+  struct tracer_sums *sums = &world.sums[(index * CPUS + cpu) * ROWS + row];
   sums->time += duration;
   sums->max = MAX_OF(sums->max, duration);
-  world.buckets[index * CALL_KINDS + CALL_READ]
-      .counts[tracer_bucket(duration)]++;
+  world.buckets[index * ROWS + row].counts[tracer_bucket(duration)]++;
+}
+
+static void add_read(char letter, unsigned cpu, uint64_t duration) {
+  add_call(letter, CALL_READ, cpu, duration);
 }
 
 /* -1 for a series that the last round did not have. */
@@ -151,6 +158,27 @@ TEST(an_answer_that_the_kernel_refused_is_given_again) {
   assert_in_range(world.indices['a'], 0, LIMIT - 1);
 }
 
+TEST(the_verbs_add_up_to_their_kind_with_the_calls_before_the_answer) {
+  struct tracer_event early = {.type = TRACER_CALL,
+                               .name.text = "a",
+                               .row = TRACER_VERB_ROW(VERB_REG_MR),
+                               .duration = 9000,
+                               .failed = true};
+  call_instances_see(world.instances, &early);
+  add_call('a', TRACER_VERB_ROW(VERB_REG_MR), 1, 2000);
+  add_call('a', TRACER_VERB_ROW(VERB_OTHER), 2, 500);
+  rounds(1, "a");
+  assert_true(value("syscalls-a", "verbs_reg_mr_calls") == 2);
+  assert_true(value("syscalls-a", "verbs_reg_mr_errors") == 1);
+  assert_true(value("syscalls-a", "verbs_reg_mr_max_us") == 9);
+  assert_true(value("syscalls-a", "verbs_other_time_ns") == 500);
+  assert_true(value("syscalls-a", "verbs_create_qp_calls") == 0);
+  assert_true(value("syscalls-a", "verbs_create_qp_max_us") == -1);
+  assert_true(value("syscalls-a", "verbs_calls") == 3);
+  assert_true(value("syscalls-a", "verbs_time_ns") == 11500);
+  assert_true(value("syscalls-a", "verbs_max_us") == 9);
+}
+
 static int compare(const void *left, const void *right) {
   uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
   return (a > b) - (a < b);
@@ -204,6 +232,8 @@ int main(void) {
       IN_A_WORLD(names_that_have_gone_are_forgotten),
       IN_A_WORLD(an_index_is_reused_only_after_its_last_calls_are_reported),
       IN_A_WORLD(an_answer_that_the_kernel_refused_is_given_again),
+      IN_A_WORLD(
+          the_verbs_add_up_to_their_kind_with_the_calls_before_the_answer),
       IN_A_WORLD(percentiles_are_of_one_round_and_within_their_bound),
       IN_A_WORLD(a_call_whose_maximum_went_with_the_previous_round_still_shows),
       cmocka_unit_test(the_kernel_and_user_space_agree_on_buckets),

@@ -129,7 +129,7 @@ static bool read_trace(struct fd_run_state *run,
   char error[ERROR_SIZE];
   enum trace_status status = reader->read(&request, error, sizeof(error));
   fd_progress_end(&run->progress);
-  fflush(stdout);
+  command_flush();
   if (status == TRACE_FAILED)
     return refuse(run, error);
   if (terminal_interrupted())

@@ -1,6 +1,7 @@
 /* The list: a line for each call. */
 #include "base/clock.h"
 #include "base/name.h"
+#include "cli/common/command.h"
 #include "cli/common/terminal.h"
 #include "cli/fd/errno.h"
 #include "cli/fd/output.h"
@@ -63,7 +64,7 @@ static bool lines_add(void *state, const struct fd_job *job,
          red ? COLOUR_RED : "", lines->clock, call->end % SECOND,
          duration / SECOND, duration % SECOND, process, call->tid, call->name,
          error != NULL ? error : result, files, red ? COLOUR_OFF : "");
-  return !ferror(stdout); /* which command_run reports */
+  return command_output_works();
 }
 
 const struct fd_output fd_lines = {

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/instance_table.h"
 #include "base/util.h"
+#include "cli/common/command.h"
 #include "cli/fd/output.h"
 #include "syscalls/call_totals.h"
 
@@ -38,7 +39,7 @@ static void set_host(struct fd_putval_state *putval, const struct fd_job *job) {
 static void print(struct fd_putval_state *putval, struct call_totals *totals,
                   uint64_t time) {
   batch_clear(&putval->batch);
-  call_totals_report(totals,
+  call_totals_report(totals, CALL_ALL_KINDS,
                      totals == &putval->other ? CALL_TOTALS_OTHER
                                               : instance_table_name(totals),
                      &putval->batch);
@@ -119,7 +120,7 @@ static bool putval_add(void *state, const struct fd_job *job,
     return fd_out_of_memory();
   call_totals_add(&totals->kinds[call->kind], call->end - call->start,
                   call_failed(call->result), fd_call_bytes(call));
-  return !ferror(stdout); /* which command_run reports */
+  return command_output_works();
 }
 
 static bool putval_finish(void *state, const struct fd_job *job) {

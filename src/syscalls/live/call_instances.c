@@ -21,6 +21,8 @@ struct known_name {
 
 struct call_instance {
   struct call_totals *totals; /* NULL until the first name comes */
+  struct verb_totals *verbs;  /* follows them in their block; may be NULL */
+  char process[sizeof(union tracer_name)]; /* the first of its names */
   atomic_uint quiet_rounds;
   bool has_process; /* at the last scan, or since */
 };
@@ -29,7 +31,7 @@ struct call_instances {
   const struct tracer_module *module;
   struct tracer *tracer;
   const struct tracer_memory *memory;
-  const struct patterns *patterns;
+  const struct call_options *options;
   struct key_map names; /* by union tracer_name */
   atomic_uint other_names;
   pthread_mutex_t lock; /* for a report, and for a change of what it reads */
@@ -38,15 +40,15 @@ struct call_instances {
   unsigned other_index; /* follows those of the table */
 };
 
-struct call_instances *call_instances_create(const struct tracer_module *module,
-                                             struct tracer *tracer,
-                                             const struct tracer_memory *memory,
-                                             const struct patterns *patterns,
-                                             unsigned limit) {
+struct call_instances *
+call_instances_create(const struct tracer_module *module, struct tracer *tracer,
+                      const struct tracer_memory *memory,
+                      const struct call_options *options) {
   struct call_instances *instances = calloc(1, sizeof(*instances));
   if (instances == NULL)
     return NULL;
-  instances->table = instance_table_create(limit, sizeof(struct call_instance));
+  instances->table =
+      instance_table_create(options->limit, sizeof(struct call_instance));
   if (instances->table == NULL) {
     free(instances);
     return NULL;
@@ -54,8 +56,8 @@ struct call_instances *call_instances_create(const struct tracer_module *module,
   instances->module = module;
   instances->tracer = tracer;
   instances->memory = memory;
-  instances->patterns = patterns;
-  instances->other_index = limit;
+  instances->options = options;
+  instances->other_index = options->limit;
   pthread_mutex_init(&instances->lock, NULL);
   return instances;
 }
@@ -104,9 +106,12 @@ static void remove_instance(struct call_instances *instances,
 
 /* With NULL for a name, the instance for the other names. Returns its index, or
  * TRACER_PENDING if there is no memory. */
-static uint32_t add_instance(struct call_instances *instances,
-                             const char *name) {
-  struct call_totals *totals = calloc(1, sizeof(*totals));
+static uint32_t add_instance(struct call_instances *instances, const char *name,
+                             const char *process) {
+  bool by_verb = instances->options->by_verb;
+  size_t size =
+      sizeof(struct call_totals) + (by_verb ? sizeof(struct verb_totals) : 0);
+  struct call_totals *totals = calloc(1, size);
   if (totals == NULL)
     return TRACER_PENDING;
 
@@ -118,9 +123,12 @@ static uint32_t add_instance(struct call_instances *instances,
   if (instance != NULL) {
     index = name != NULL ? (uint32_t)instance_table_index(instance)
                          : instances->other_index;
+    instance->totals = totals;
+    instance->verbs = by_verb ? (struct verb_totals *)(totals + 1) : NULL;
+    text_copy(instance->process, sizeof(instance->process), process);
     /* What the previous name left in the kernel is not this one's. */
-    tracer_drain(instances->memory, index, totals);
-    instance->totals = memset(totals, 0, sizeof(*totals));
+    tracer_drain(instances->memory, index, totals, instance->verbs);
+    memset(totals, 0, size);
   } else {
     free(totals);
   }
@@ -145,11 +153,12 @@ static uint32_t find_index(struct call_instances *instances,
   if (instance_table_is_full(instances->table)) {
     instance = instance_table_oldest(instances->table, is_settled);
     if (instance == NULL)
-      return instances->other.totals != NULL ? instances->other_index
-                                             : add_instance(instances, NULL);
+      return instances->other.totals != NULL
+                 ? instances->other_index
+                 : add_instance(instances, NULL, "");
     remove_instance(instances, instance);
   }
-  return add_instance(instances, name);
+  return add_instance(instances, name, process);
 }
 
 static void answer(struct call_instances *instances, struct known_name *known,
@@ -158,16 +167,31 @@ static void answer(struct call_instances *instances, struct known_name *known,
   char text[sizeof(name->text) + 1] = "";
   memcpy(text, name->text, sizeof(name->text));
   bool wanted = known->index == instances->other_index ||
-                patterns_empty(instances->patterns) ||
-                patterns_match(instances->patterns, text);
+                patterns_empty(&instances->options->processes) ||
+                patterns_match_process(&instances->options->processes, text);
   uint32_t index = wanted ? find_index(instances, text) : TRACER_IGNORED;
   if (index != TRACER_PENDING && index != known->index &&
       instances->module->assign(instances->tracer, name, index) == 0)
     known->index = index;
 }
 
+static void add_call(struct call_instances *instances,
+                     struct call_instance *instance,
+                     const struct tracer_event *call) {
+  bool has_verb = call->row >= TRACER_VERB_ROW(0);
+  pthread_mutex_lock(&instances->lock);
+  call_totals_add(&instance->totals->kinds[has_verb ? CALL_VERBS : call->row],
+                  call->duration, call->failed, call->bytes);
+  if (has_verb)
+    call_totals_add(&instance->verbs->verbs[call->row - TRACER_VERB_ROW(0)],
+                    call->duration, call->failed, 0);
+  instance->quiet_rounds = 0;
+  pthread_mutex_unlock(&instances->lock);
+}
+
 void call_instances_see(struct call_instances *instances,
-                        const union tracer_name *name) {
+                        const struct tracer_event *event) {
+  const union tracer_name *name = &event->name;
   struct known_name *known =
       key_map_find(&instances->names, name, sizeof(*name));
   if (known == NULL) {
@@ -183,8 +207,12 @@ void call_instances_see(struct call_instances *instances,
                        known->index == instances->other_index))
     answer(instances, known, name);
   known->seen = true;
-  if (known->index < TRACER_PENDING)
-    instance_at(instances, known->index)->has_process = true;
+  struct call_instance *instance = instance_at(instances, known->index);
+  if (instance == NULL)
+    return;
+  instance->has_process = true;
+  if (event->type == TRACER_CALL)
+    add_call(instances, instance, event);
 }
 
 void call_instances_end_scan(struct call_instances *instances) {
@@ -218,6 +246,20 @@ void call_instances_end_scan(struct call_instances *instances) {
   }
 }
 
+/* Returns the instance at this index with its totals up to date, or NULL. */
+static struct call_instance *drain(struct call_instances *instances,
+                                   unsigned index) {
+  struct call_instance *instance = instance_at(instances, index);
+  if (instance == NULL)
+    return NULL;
+  if (tracer_drain(instances->memory, index, instance->totals,
+                   instance->verbs) > 0)
+    instance->quiet_rounds = 0;
+  else if (instance->quiet_rounds < CALL_INSTANCES_GRACE)
+    instance->quiet_rounds++;
+  return instance;
+}
+
 void call_instances_report(struct call_instances *instances,
                            struct batch *batch) {
   static const char *const overflow_names[OVERFLOW_KINDS] = {
@@ -228,18 +270,16 @@ void call_instances_report(struct call_instances *instances,
 
   pthread_mutex_lock(&instances->lock);
   for (unsigned i = 0; i <= instances->other_index; i++) {
-    struct call_instance *instance = instance_at(instances, i);
+    struct call_instance *instance = drain(instances, i);
     if (instance == NULL)
       continue;
-    if (tracer_drain(instances->memory, i, instance->totals) > 0)
-      instance->quiet_rounds = 0;
-    else if (instance->quiet_rounds < CALL_INSTANCES_GRACE)
-      instance->quiet_rounds++;
-    call_totals_report(instance->totals,
-                       instance == &instances->other
+    const char *name = instance == &instances->other
                            ? CALL_TOTALS_OTHER
-                           : instance_table_name(instance),
+                           : instance_table_name(instance);
+    call_totals_report(instance->totals, instances->options->kinds, name,
                        batch);
+    if (instance->verbs != NULL)
+      verb_totals_report(instance->verbs, name, batch);
   }
   pthread_mutex_unlock(&instances->lock);
 
@@ -249,4 +289,29 @@ void call_instances_report(struct call_instances *instances,
                      __atomic_load_n(&overflows[i], __ATOMIC_RELAXED));
   batch_add_gauge(batch, "plugin", "syscalls_other_names",
                   instances->other_names);
+}
+
+void call_instances_take_verbs(struct call_instances *instances,
+                               verb_taker *take, void *context) {
+  pthread_mutex_lock(&instances->lock);
+  for (unsigned i = 0; i <= instances->other_index; i++) {
+    struct call_instance *instance = drain(instances, i);
+    for (enum verb verb = 0; instance != NULL && verb < VERBS; verb++) {
+      struct kind_totals *calls = &instance->verbs->verbs[verb];
+      if (calls->calls == 0)
+        continue;
+      take(context, instance == &instances->other ? NULL : instance->process,
+           verb, calls);
+      memset(calls, 0, sizeof(*calls));
+    }
+  }
+  pthread_mutex_unlock(&instances->lock);
+}
+
+uint64_t call_instances_overflows(const struct call_instances *instances) {
+  uint64_t sum = 0;
+  for (unsigned i = 0; i < OVERFLOW_KINDS; i++)
+    sum += __atomic_load_n(&instances->memory->status->overflows[i],
+                           __ATOMIC_RELAXED);
+  return sum;
 }

@@ -8,34 +8,52 @@
 #define SYSCALLS_LIVE_CALL_INSTANCES_H
 
 #include "base/pattern.h"
-#include "base/sample.h"
+#include "syscalls/call_totals.h"
 #include "syscalls/live/tracer.h"
 
 #define CALL_INSTANCES_GRACE 30
 
+struct call_options {
+  struct patterns processes; /* empty: those that use an RDMA device */
+  unsigned limit;
+  unsigned kinds; /* a CALL_BIT for each */
+  bool by_verb;
+  int only_pid; /* or 0. It needs `processes` to be empty */
+};
+
 struct call_instances;
 
-/* The tracer must have limit + 1 indices. No patterns means every name. All
- * that is passed must outlive the instances. Returns NULL if there is no
- * memory. */
-struct call_instances *call_instances_create(const struct tracer_module *module,
-                                             struct tracer *tracer,
-                                             const struct tracer_memory *memory,
-                                             const struct patterns *patterns,
-                                             unsigned limit);
+/* The tracer must have options->limit + 1 indices. All that is passed must
+ * outlive the instances. Returns NULL if there is no memory. */
+struct call_instances *
+call_instances_create(const struct tracer_module *module, struct tracer *tracer,
+                      const struct tracer_memory *memory,
+                      const struct call_options *options);
 void call_instances_destroy(struct call_instances *instances);
 
-/* A process has this name: tells the kernel what to do with its calls. After a
- * failure, the next sighting tries again. */
+/* Takes a TRACER_NAME or a TRACER_CALL, and tells the kernel what to do with
+ * that name's calls. After a failure, the next scan tries again. */
 void call_instances_see(struct call_instances *instances,
-                        const union tracer_name *name);
+                        const struct tracer_event *event);
 
 /* Every live name has been seen since the last scan: the others are gone. */
 void call_instances_end_scan(struct call_instances *instances);
 
-/* Adds a round's samples. It may run beside the two calls above, which belong
- * to one thread, and waits for no system call of theirs. */
+/* Each of the next two is a round. They may run beside the two calls above,
+ * which belong to one thread, and wait for no system call of theirs. */
+
+/* Adds a round's samples. */
 void call_instances_report(struct call_instances *instances,
                            struct batch *batch);
+
+/* Gives the calls of each name and verb since the last round, if it had any.
+ * `process` is NULL for the names past the limit. Needs `by_verb`. */
+typedef void verb_taker(void *context, const char *process, enum verb verb,
+                        const struct kind_totals *calls);
+void call_instances_take_verbs(struct call_instances *instances,
+                               verb_taker *take, void *context);
+
+/* Rises while calls may be missing. */
+uint64_t call_instances_overflows(const struct call_instances *instances);
 
 #endif

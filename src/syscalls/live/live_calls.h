@@ -1,22 +1,15 @@
-/* Counts the descriptor calls of running processes. A thread loads the BPF
- * program, answers the kernel's questions and follows the RDMA devices. */
+/* <Syscalls> at work: a session of the BPF tracer, in a thread of its own. */
 #ifndef SYSCALLS_LIVE_LIVE_CALLS_H
 #define SYSCALLS_LIVE_LIVE_CALLS_H
 
-#include "base/pattern.h"
-#include "base/sample.h"
-
-struct live_calls_options {
-  struct patterns processes; /* empty: those that use an RDMA device */
-  unsigned limit;
-};
+#include "syscalls/live/call_instances.h"
 
 struct live_calls;
 
 /* Returns at once. Any failure is logged, once, and means no samples; if it is
  * known already the result is NULL, which the other calls accept. The options
  * and the root must live until a stop returns true. */
-struct live_calls *live_calls_start(const struct live_calls_options *options,
+struct live_calls *live_calls_start(const struct call_options *options,
                                     const char *sysfs_root, uint64_t interval);
 
 /* Adds a round's samples. It only reads memory. */

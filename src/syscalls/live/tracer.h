@@ -9,21 +9,23 @@ struct tracer;
 
 struct tracer_request {
   unsigned indices;
-  bool rdma_users_only;
+  struct tracer_scope scope;
   /* descriptor_keep and descriptor_release, whose state is the caller's. */
   int (*keep)(int fd);
   void (*release)(int *fd);
-  /* Gets the name of a process, from within `receive` and `list`. */
-  void (*on_name)(void *context, const union tracer_name *name);
+  /* Called from within `receive` and `list`. */
+  void (*on_event)(void *context, const struct tracer_event *event);
+  /* Gets what the tracer does less well than asked, with the remedy. */
+  void (*on_warning)(void *context, const char *text);
   void *context;
 };
 
 /* The kernel's counts, which any thread may read and take until `close`. */
 struct tracer_memory {
-  unsigned cpus;
+  unsigned cpus, rows;
   struct tracer_status *status;
-  struct tracer_sums *sums;       /* [index * cpus + cpu] */
-  struct tracer_buckets *buckets; /* [index * CALL_KINDS + kind] */
+  struct tracer_sums *sums;       /* [(index * cpus + cpu) * rows + row] */
+  struct tracer_buckets *buckets; /* [index * rows + row] */
 };
 
 struct tracer_module {
@@ -34,11 +36,15 @@ struct tracer_module {
   struct tracer *(*open)(const struct tracer_request *request,
                          struct tracer_memory *memory, char *error,
                          size_t error_size);
-  void (*close)(struct tracer *tracer);
+  /* Waits for kprobes to go only until the deadline. */
+  void (*close)(struct tracer *tracer, uint64_t deadline);
 
-  /* A descriptor that is readable while `receive` has names to give. */
+  /* A scope of RDMA calls alone is traced in the kernel modules that serve
+   * them. This attaches to those that have been loaded since the last call. */
+  int (*follow_modules)(struct tracer *tracer);
+
+  /* A descriptor that is readable while `receive` has events to give. */
   int (*event_fd)(const struct tracer *tracer);
-  /* Gives the names that the kernel has met for the first time. */
   int (*receive)(struct tracer *tracer);
   /* Gives the name of every live process that could be counted. */
   int (*list)(struct tracer *tracer);

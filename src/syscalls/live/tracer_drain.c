@@ -32,8 +32,7 @@ static uint64_t drain_buckets(struct tracer_buckets *buckets,
   return calls;
 }
 
-static void drain_sums(struct tracer_kind_sums *sums,
-                       struct kind_totals *totals) {
+static void drain_sums(struct tracer_sums *sums, struct kind_totals *totals) {
   uint64_t max = take(&sums->max);
   totals->durations.max = MAX_OF(totals->durations.max, max);
   totals->errors += take(&sums->errors);
@@ -42,15 +41,26 @@ static void drain_sums(struct tracer_kind_sums *sums,
 }
 
 /* The program adds to a bucket last, so whoever sees a call finds its sums. */
+static uint64_t drain_row(const struct tracer_memory *memory, unsigned index,
+                          unsigned row, struct kind_totals *totals) {
+  uint64_t calls =
+      drain_buckets(&memory->buckets[index * memory->rows + row], totals);
+  for (unsigned cpu = 0; cpu < memory->cpus; cpu++)
+    drain_sums(&memory->sums[(index * memory->cpus + cpu) * memory->rows + row],
+               totals);
+  return calls;
+}
+
 uint64_t tracer_drain(const struct tracer_memory *memory, unsigned index,
-                      struct call_totals *totals) {
+                      struct call_totals *totals, struct verb_totals *verbs) {
   uint64_t calls = 0;
   for (unsigned kind = 0; kind < CALL_KINDS; kind++)
-    calls += drain_buckets(&memory->buckets[index * CALL_KINDS + kind],
-                           &totals->kinds[kind]);
-  for (unsigned cpu = 0; cpu < memory->cpus; cpu++)
-    for (unsigned kind = 0; kind < CALL_KINDS; kind++)
-      drain_sums(&memory->sums[index * memory->cpus + cpu].kinds[kind],
-                 &totals->kinds[kind]);
+    calls += drain_row(memory, index, kind, &totals->kinds[kind]);
+  for (unsigned verb = 0; verbs != NULL && verb < VERBS; verb++) {
+    struct kind_totals taken = {0};
+    calls += drain_row(memory, index, TRACER_VERB_ROW(verb), &taken);
+    call_totals_merge(&verbs->verbs[verb], &taken);
+    call_totals_merge(&totals->kinds[CALL_VERBS], &taken);
+  }
   return calls;
 }

@@ -2,8 +2,9 @@
  *
  * The kernel knows processes by name. It announces a name that it has not met,
  * user space answers with an index, and from then on every call of every
- * process of that name is added to the index. No process ID crosses the border,
- * so neither their reuse nor a PID namespace can misplace a call. */
+ * process of that name is added up under the index. Calls that return before
+ * the answer are sent one by one. No call is placed by a process ID, so neither
+ * their reuse nor a PID namespace can misplace it. */
 #ifndef SYSCALLS_LIVE_TRACER_MAPS_H
 #define SYSCALLS_LIVE_TRACER_MAPS_H
 
@@ -26,11 +27,42 @@ union tracer_name {
   uint64_t words[2];
 };
 
+/* Calls are added up in a row for each kind. With `by_verb`, those of the kind
+ * CALL_VERBS go to a row for each verb instead. */
+#define TRACER_VERB_ROW(verb) (CALL_KINDS + (verb))
+
+/* An even number, so that two CPUs' sums share no cache line. */
+static inline unsigned tracer_rows(bool by_verb) {
+  return by_verb ? (TRACER_VERB_ROW(VERBS) + 1) & ~1U : CALL_KINDS;
+}
+
+/* What is traced. */
+struct tracer_scope {
+  uint32_t kinds; /* a CALL_BIT for each */
+  bool by_verb;
+  bool rdma_users_only;
+  int only_pid; /* of those users, as our PID namespace numbers it; or 0 */
+};
+
 /* Fixed before the program loads. */
 struct tracer_settings {
   struct call_rule rules[TRACER_CALL_NUMBERS];
   uint32_t cpus;
-  bool rdma_users_only;
+  struct tracer_scope scope;
+};
+
+enum tracer_event_type {
+  TRACER_NAME,   /* a process has this name */
+  TRACER_CALL,   /* it made a call before the answer */
+  TRACER_MODULE, /* some kernel module has been loaded */
+};
+
+struct tracer_event {
+  union tracer_name name;
+  uint64_t duration, bytes;
+  uint32_t type;
+  uint16_t row;
+  uint16_t failed;
 };
 
 /* Which table had no room. */
@@ -43,17 +75,15 @@ enum tracer_overflow {
 
 struct tracer_status {
   uint64_t overflows[OVERFLOW_KINDS];
-  uint64_t own_pid; /* as the kernel numbers it */
+  uint64_t own_pid, only_pid; /* as the kernel numbers them */
 };
 
-/* One for each index and CPU, on cache lines of its own. */
+/* One for each index, CPU and row. */
 struct tracer_sums {
-  struct tracer_kind_sums {
-    uint64_t errors, time, bytes, max;
-  } kinds[CALL_KINDS];
+  uint64_t errors, time, bytes, max;
 };
 
-/* One for each index and kind: too large to keep for every CPU. */
+/* One for each index and row: too large to keep for every CPU. */
 struct tracer_buckets {
   uint64_t counts[HISTOGRAM_BUCKETS];
 };

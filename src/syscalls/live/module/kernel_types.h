@@ -48,12 +48,22 @@ struct thread_info {
   uint32_t status; /* x86 only */
 } RELOCATED;
 
+struct upid {
+  int nr;
+} RELOCATED;
+
+struct pid {
+  unsigned level;
+  struct upid numbers[1]; /* one for each level of PID namespaces */
+} RELOCATED;
+
 struct task_struct {
   struct thread_info thread_info;
   unsigned flags;
   int pid;
   int tgid;
   struct task_struct *group_leader;
+  struct pid *thread_pid;
   char comm[16];
   struct files_struct *files;
   struct signal_struct *signal;
@@ -78,13 +88,15 @@ struct bpf_iter__task_file {
 #define TS_COMPAT 0x0002
 
 struct pt_regs {
-  unsigned long di, si, dx, orig_ax;
+  unsigned long di, si, dx, ax, orig_ax;
 } RELOCATED;
 
 #define ARGUMENT_0(regs) ((regs)->di)
 #define ARGUMENT_1(regs) ((regs)->si)
 #define ARGUMENT_2(regs) ((regs)->dx)
+#define RESULT(regs) ((regs)->ax)
 #define CALL_NUMBER(regs) ((regs)->orig_ax)
+#define NUMBER_OF_WRITE 1
 #define IN_32_BIT_CALL(task) ((task)->thread_info.status & TS_COMPAT)
 
 #elif defined(TARGET_aarch64)
@@ -100,7 +112,9 @@ struct pt_regs {
 #define ARGUMENT_0(regs) ((regs)->orig_x0)
 #define ARGUMENT_1(registers) ((registers)->regs[1])
 #define ARGUMENT_2(registers) ((registers)->regs[2])
+#define RESULT(registers) ((registers)->regs[0])
 #define CALL_NUMBER(regs) ((regs)->syscallno)
+#define NUMBER_OF_WRITE 64
 #define IN_32_BIT_CALL(task) ((task)->thread_info.flags & 1UL << TIF_32BIT)
 
 #else

@@ -1,8 +1,10 @@
 /* The module bpf.so: loads the program with libbpf, and works its maps. */
 #include "syscalls/live/tracer.h"
 
+#include "base/clock.h"
 #include "base/module.h"
 #include "base/util.h"
+#include "syscalls/live/module/entry_points.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -15,6 +17,7 @@
 #include <unistd.h>
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define DETACH_TIME (10 * SECOND)
 
 __asm__(".pushsection .rodata\n"
         ".balign 8\n"
@@ -24,32 +27,42 @@ __asm__(".pushsection .rodata\n"
 __attribute__((visibility("hidden"))) extern const char program_start[],
     program_end[];
 
+/* What cleans up is attached before what it cleans up after. */
 enum program {
   LIST_NAMES,
   FIND_USERS,
-  FIRST_HOOK,
-  /* What cleans up is attached before what it cleans up after. */
-  ON_THREAD_END = FIRST_HOOK,
+  ON_THREAD_END,
   ON_EXEC,
   ON_FORK,
   ON_RENAME,
+  ON_MODULE_LOAD,
+  /* The rest are attached as they are needed. */
   ON_RETURN,
   ON_ENTRY,
-  PROGRAMS
+  ON_MODULE_RETURN,
+  ON_MODULE_ENTRY, /* the first of one for each entry point */
+  PROGRAMS = ON_MODULE_ENTRY + ENTRY_POINTS
 };
+
+enum program_use { ALWAYS, FOR_USERS, FOR_PATTERNS, FOR_RDMA_ALONE };
 
 static const struct {
   const char *name;
-  bool for_patterns, for_users;
+  enum program_use use;
 } programs[PROGRAMS] = {
-    [LIST_NAMES] = {"list_names", true, true},
-    [FIND_USERS] = {"find_users", false, true},
-    [ON_THREAD_END] = {"on_thread_end", true, true},
-    [ON_EXEC] = {"on_exec", false, true},
-    [ON_FORK] = {"on_fork", false, true},
-    [ON_RENAME] = {"on_rename", true, false},
-    [ON_RETURN] = {"on_return", true, true},
-    [ON_ENTRY] = {"on_entry", true, true},
+    [LIST_NAMES] = {"list_names", ALWAYS},
+    [FIND_USERS] = {"find_users", FOR_USERS},
+    [ON_THREAD_END] = {"on_thread_end", ALWAYS},
+    [ON_EXEC] = {"on_exec", FOR_USERS},
+    [ON_FORK] = {"on_fork", FOR_USERS},
+    [ON_RENAME] = {"on_rename", FOR_PATTERNS},
+    [ON_MODULE_LOAD] = {"on_module_load", FOR_RDMA_ALONE},
+    [ON_RETURN] = {"on_return", ALWAYS},
+    [ON_ENTRY] = {"on_entry", ALWAYS},
+    [ON_MODULE_RETURN] = {"on_module_return", FOR_RDMA_ALONE},
+    [ON_MODULE_ENTRY + ENTRY_VERBS_IOCTL] = {"on_verbs_ioctl", FOR_RDMA_ALONE},
+    [ON_MODULE_ENTRY + ENTRY_VERBS_WRITE] = {"on_verbs_write", FOR_RDMA_ALONE},
+    [ON_MODULE_ENTRY + ENTRY_CM_WRITE] = {"on_cm_write", FOR_RDMA_ALONE},
 };
 
 enum array { STATUS, SUMS, BUCKETS, ARRAYS };
@@ -64,8 +77,10 @@ struct shared_array {
  * The links and mappings here keep the kernel's side alive. */
 struct tracer {
   struct tracer_request request;
-  int links[PROGRAMS];
-  int names, devices, announcements;
+  int programs[PROGRAMS], links[PROGRAMS];
+  struct entry_points entry_points;
+  bool uses_entry_points; /* and not the tracepoints of all system calls */
+  int names, devices, events;
   struct shared_array arrays[ARRAYS];
   struct ring_buffer *ring;
 };
@@ -83,10 +98,10 @@ static int keep_first_warning(enum libbpf_print_level level, const char *format,
   return 0;
 }
 
-static int pass_name(void *context, void *name, size_t size) {
+static int pass_event(void *context, void *event, size_t size) {
   const struct tracer *tracer = context;
   (void)size;
-  tracer->request.on_name(tracer->request.context, name);
+  tracer->request.on_event(tracer->request.context, event);
   return 0;
 }
 
@@ -102,21 +117,32 @@ static int iterate(struct tracer *tracer, enum program program,
   while ((size = read(fd, names, sizeof(names))) > 0 ||
          (size < 0 && errno == EAGAIN))
     for (ssize_t i = 0; pass_names && i < size / (ssize_t)sizeof(*names); i++)
-      pass_name(tracer, &names[i], sizeof(*names));
+      tracer->request.on_event(
+          tracer->request.context,
+          &(struct tracer_event){.type = TRACER_NAME, .name = names[i]});
   int status = size < 0 ? -errno : 0;
   close(fd);
   return status;
 }
 
 static bool is_wanted(const struct tracer *tracer, enum program program) {
-  return tracer->request.rdma_users_only ? programs[program].for_users
-                                         : programs[program].for_patterns;
+  const struct tracer_scope *scope = &tracer->request.scope;
+  switch (programs[program].use) {
+  case FOR_USERS:
+    return scope->rdma_users_only;
+  case FOR_PATTERNS:
+    return !scope->rdma_users_only;
+  case FOR_RDMA_ALONE:
+    return !(scope->kinds & ~(CALL_BIT(CALL_VERBS) | CALL_BIT(CALL_CM)));
+  default:
+    return true;
+  }
 }
 
 static int configure(struct tracer *tracer, struct bpf_object *object,
                      unsigned cpus) {
-  struct tracer_settings settings = {
-      .cpus = cpus, .rdma_users_only = tracer->request.rdma_users_only};
+  struct tracer_settings settings = {.cpus = cpus,
+                                     .scope = tracer->request.scope};
   for (size_t i = 0; i < call_type_count; i++)
     if (call_types[i].number >= 0 && call_types[i].number < TRACER_CALL_NUMBERS)
       settings.rules[call_types[i].number] = call_types[i].rule;
@@ -141,14 +167,17 @@ static int configure(struct tracer *tracer, struct bpf_object *object,
   return status;
 }
 
+static int keep_copy(struct tracer *tracer, int fd, int *kept) {
+  int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+  if (copy < 0)
+    return -errno;
+  *kept = tracer->request.keep(copy);
+  return 0;
+}
+
 static int keep_map(struct tracer *tracer, struct bpf_object *object,
                     const char *name, int *kept) {
-  int fd =
-      fcntl(bpf_object__find_map_fd_by_name(object, name), F_DUPFD_CLOEXEC, 0);
-  if (fd < 0)
-    return -errno;
-  *kept = tracer->request.keep(fd);
-  return 0;
+  return keep_copy(tracer, bpf_object__find_map_fd_by_name(object, name), kept);
 }
 
 static int open_maps(struct tracer *tracer, struct bpf_object *object) {
@@ -166,25 +195,48 @@ static int open_maps(struct tracer *tracer, struct bpf_object *object) {
   if (status == 0)
     status = keep_map(tracer, object, "devices", &tracer->devices);
   if (status == 0)
-    status = keep_map(tracer, object, "announcements", &tracer->announcements);
+    status = keep_map(tracer, object, "events", &tracer->events);
   if (status != 0)
     return status;
-  tracer->ring =
-      ring_buffer__new(tracer->announcements, pass_name, tracer, NULL);
+  tracer->ring = ring_buffer__new(tracer->events, pass_event, tracer, NULL);
   return tracer->ring != NULL ? 0 : -errno;
 }
 
-static int attach(struct tracer *tracer, struct bpf_object *object,
-                  enum program program) {
-  int fd = bpf_program__fd(
-      bpf_object__find_program_by_name(object, programs[program].name));
-  int link = program < FIRST_HOOK ? bpf_link_create(fd, 0, BPF_TRACE_ITER, NULL)
-                                  : bpf_raw_tracepoint_open(NULL, fd);
+static int attach(struct tracer *tracer, enum program program) {
+  if (tracer->links[program] >= 0)
+    return 0;
+  int fd = tracer->programs[program];
+  int link = program <= FIND_USERS
+                 ? bpf_link_create(fd, 0, BPF_TRACE_ITER, NULL)
+                 : bpf_raw_tracepoint_open(
+                       program == ON_MODULE_LOAD ? "module_load" : NULL, fd);
+  if (link == -ENOENT && program == ON_MODULE_LOAD)
+    return 0; /* a kernel without modules */
   if (link < 0)
     return link;
   tracer->links[program] = tracer->request.keep(link);
-  /* One run tells the program which process is ours. */
+  /* One run tells the program which process is ours, and which is asked for. */
   return program == LIST_NAMES ? iterate(tracer, LIST_NAMES, false) : 0;
+}
+
+static int attach_to_all_calls(struct tracer *tracer) {
+  int status = attach(tracer, ON_RETURN);
+  return status != 0 ? status : attach(tracer, ON_ENTRY);
+}
+
+static int start(struct tracer *tracer) {
+  for (enum program i = 0; i < ON_RETURN; i++) {
+    int status = is_wanted(tracer, i) ? attach(tracer, i) : 0;
+    if (status != 0)
+      return status;
+  }
+  struct entry_points *points = &tracer->entry_points;
+  points->request = &tracer->request;
+  points->return_program = tracer->programs[ON_MODULE_RETURN];
+  memcpy(points->entry_programs, &tracer->programs[ON_MODULE_ENTRY],
+         sizeof(points->entry_programs));
+  tracer->uses_entry_points = is_wanted(tracer, ON_MODULE_RETURN);
+  return tracer->uses_entry_points ? 0 : attach_to_all_calls(tracer);
 }
 
 static int load(struct tracer *tracer, unsigned cpus) {
@@ -202,23 +254,29 @@ static int load(struct tracer *tracer, unsigned cpus) {
     status = open_maps(tracer, object);
   for (enum program i = 0; status == 0 && i < PROGRAMS; i++)
     if (is_wanted(tracer, i))
-      status = attach(tracer, object, i);
+      status = keep_copy(tracer,
+                         bpf_program__fd(bpf_object__find_program_by_name(
+                             object, programs[i].name)),
+                         &tracer->programs[i]);
   bpf_object__close(object);
-  return status;
+  return status != 0 ? status : start(tracer);
 }
 
-static void tracer_close(struct tracer *tracer) {
-  for (int i = PROGRAMS - 1; i >= 0; i--)
+static void tracer_close(struct tracer *tracer, uint64_t deadline) {
+  for (int i = PROGRAMS - 1; i >= 0; i--) {
     tracer->request.release(&tracer->links[i]);
+    tracer->request.release(&tracer->programs[i]);
+  }
   ring_buffer__free(tracer->ring);
   tracer->request.release(&tracer->names);
   tracer->request.release(&tracer->devices);
-  tracer->request.release(&tracer->announcements);
+  tracer->request.release(&tracer->events);
   for (enum array i = 0; i < ARRAYS; i++) {
     const struct shared_array *array = &tracer->arrays[i];
     if (array->address != NULL)
       munmap(array->address, array->entries * array->entry_size);
   }
+  entry_points_detach(&tracer->entry_points, deadline);
   free(tracer);
 }
 
@@ -231,27 +289,29 @@ static int create(struct tracer **result, const struct tracer_request *request,
   if (tracer == NULL)
     return -ENOMEM;
 
-  size_t indices = request->indices;
+  unsigned rows = tracer_rows(request->scope.by_verb);
+  size_t all_rows = (size_t)request->indices * rows;
   *tracer = (struct tracer){
       .request = *request,
       .names = -1,
       .devices = -1,
-      .announcements = -1,
+      .events = -1,
       .arrays = {
           [STATUS] = {"status", 1, sizeof(struct tracer_status), NULL},
-          [SUMS] = {"sums", indices * cpus, sizeof(struct tracer_sums), NULL},
-          [BUCKETS] = {"buckets", indices * CALL_KINDS,
-                       sizeof(struct tracer_buckets), NULL},
+          [SUMS] = {"sums", all_rows * cpus, sizeof(struct tracer_sums), NULL},
+          [BUCKETS] = {"buckets", all_rows, sizeof(struct tracer_buckets),
+                       NULL},
       }};
   for (enum program i = 0; i < PROGRAMS; i++)
-    tracer->links[i] = -1;
+    tracer->programs[i] = tracer->links[i] = -1;
 
   int status = load(tracer, (unsigned)cpus);
   if (status != 0) {
-    tracer_close(tracer);
+    tracer_close(tracer, 0);
     return status;
   }
   *memory = (struct tracer_memory){.cpus = (unsigned)cpus,
+                                   .rows = rows,
                                    .status = tracer->arrays[STATUS].address,
                                    .sums = tracer->arrays[SUMS].address,
                                    .buckets = tracer->arrays[BUCKETS].address};
@@ -278,7 +338,7 @@ static struct tracer *tracer_open(const struct tracer_request *request,
 
   if (status == -EPERM)
     text_copy(error, error_size,
-              "the kernel does not permit BPF tracing. collectd needs the "
+              "the kernel does not permit BPF tracing. It needs the "
               "capabilities CAP_BPF and CAP_PERFMON, on a kernel that is not "
               "locked down");
   else if (status == -ENOMEM || status == -EMFILE || status == -ENFILE)
@@ -293,8 +353,31 @@ static struct tracer *tracer_open(const struct tracer_request *request,
   return tracer;
 }
 
+/* Where kprobes are refused, the counts matter more than the cost. */
+static int tracer_follow_modules(struct tracer *tracer) {
+  if (tracer->uses_entry_points) {
+    int status = entry_points_follow(&tracer->entry_points);
+    if (status == 0 || error_is_shortage(status))
+      return status;
+
+    char text[300];
+    text_format(
+        text, sizeof(text),
+        "traces every system call, at a cost to all processes, because "
+        "it cannot put kprobes on the RDMA modules: %s. %s",
+        error_text(status),
+        status == -EACCES || status == -EPERM
+            ? "Give it CAP_SYS_ADMIN, or set kernel.perf_event_paranoid to 2"
+            : "That needs a kernel with CONFIG_KPROBE_EVENTS");
+    tracer->request.on_warning(tracer->request.context, text);
+    entry_points_detach(&tracer->entry_points, clock_now() + DETACH_TIME);
+    tracer->uses_entry_points = false;
+  }
+  return attach_to_all_calls(tracer);
+}
+
 static int tracer_event_fd(const struct tracer *tracer) {
-  return tracer->announcements;
+  return tracer->events;
 }
 
 static int tracer_receive(struct tracer *tracer) {
@@ -333,6 +416,7 @@ MODULE_EXPORT const struct tracer_module rdma_bpf_module = {
     .release = RDMA_RELEASE,
     .open = tracer_open,
     .close = tracer_close,
+    .follow_modules = tracer_follow_modules,
     .event_fd = tracer_event_fd,
     .receive = tracer_receive,
     .list = tracer_list,
