@@ -187,6 +187,7 @@ static int build(const char *path, uint64_t inode, struct ports *ports,
     return -ENOMEM;
   device->options = ports->options;
   device->inode = inode;
+  device->port_count = ports->seen;
   device->is_virtual_function = is_virtual_function;
   text_copy(device->name, sizeof(device->name), ports->listed->name);
   qsort(ports->selected, ports->count, sizeof(unsigned), compare_ports);
@@ -258,8 +259,8 @@ struct device *device_copy(const struct device *device) {
 
 bool device_same(const struct device *a, const struct device *b) {
   if (a->inode != b->inode || a->node_count != b->node_count ||
-      a->has_netlink != b->has_netlink || a->index != b->index ||
-      a->is_virtual_function != b->is_virtual_function)
+      a->port_count != b->port_count || a->has_netlink != b->has_netlink ||
+      a->index != b->index || a->is_virtual_function != b->is_virtual_function)
     return false;
   for (size_t i = 0; i < a->node_count; i++)
     if (a->nodes[i].port != b->nodes[i].port ||

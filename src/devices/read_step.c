@@ -136,7 +136,6 @@ static bool read_values(struct read_step *step, enum read_part part,
   step->first_failed = part == PART_FIRST && context->failed.count > 0;
   step->first_recovered = part == PART_FIRST && context->recovered.count > 0;
   read_context_log(context, reader->what);
-  context->wants_scan |= context->set->work.scan.failures > 0;
   return true;
 }
 
@@ -202,7 +201,9 @@ void read_step_run(struct read_step *step, enum read_part part,
   step->did_read |= !is_scan || step->needed_parts == 0;
   step->has_next = has_changed;
   step->is_outdated = has_gone;
-  step->wants_scan |= context.wants_scan;
+  if (is_scan)
+    step->scan_wants_another = context.wants_scan;
+  step->wants_scan |= context.wants_scan || step->scan_wants_another;
   step->errors += context.errors;
 }
 
@@ -242,7 +243,8 @@ bool read_step_harvest(struct read_step *step, const struct round_time *round) {
   readings_forget_values(&set->readings, round->start);
   set->work.verbs_stamp = 0;
   set->scanned = true;
-  step->has_next = step->scan_requested = step->scan.has_sign = false;
+  step->has_next = step->scan_requested = false;
+  step->scan.has_sign = step->scan_wants_another;
   step->read_round = step->read_due = 0;
   memset(step->requested, 0, sizeof(step->requested));
   return true;

@@ -41,7 +41,8 @@ struct read_step {
 
   /* From the worker. */
   bool did_read, wants_scan, has_next;
-  bool is_outdated; /* the device is gone, or has registered anew */
+  bool scan_wants_another; /* the last one failed, or found too little */
+  bool is_outdated;        /* the device is gone, or has registered anew */
   unsigned errors;
 };
 

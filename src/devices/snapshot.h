@@ -148,6 +148,7 @@ struct device {
   bool is_virtual_function;
   bool has_netlink; /* netlink knows this same device, by `index` */
   uint32_t index;
+  size_t port_count; /* selected or not */
   size_t node_count;
   struct node nodes[]; /* the device, then its selected ports in order */
 };
