@@ -1,22 +1,32 @@
-/* <Burst>: peak rates, from counters that are sampled between the rounds. */
+/* <Burst>: peak rates and recordings, from counters that are sampled between
+ * the rounds. */
 #include "plugin/block.h"
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/units.h"
 #include "plugin/unmatched.h"
+#include "record/flight_recorder.h"
 #include "sampler/peaks.h"
+
+#include <ctype.h>
+
+_Static_assert(PEAKS_COLUMNS <= FLIGHT_COLUMNS, "a recording has every column");
 
 struct burst {
   struct patterns ports;
   uint64_t sample_interval;
 
   double budget;
+  struct flight_options recording;
 
   const char *columns[PEAKS_COLUMNS];
-  size_t column_count;
+  struct sampler_options sampling;
   uint64_t interval;
-  struct sampler *sampler; /* NULL until it has started */
+  /* Each is NULL until it has started. */
   struct peaks *peaks;
+  struct flight_recorder *recorder;
+  struct sampler *sampler;
   bool has_warned;
 };
 
@@ -34,12 +44,51 @@ static int read_share(const struct key *key, const oconfig_item_t *item,
   return 0;
 }
 
+static bool parse_size(const char *text, uint64_t *bytes) {
+  static const char prefixes[] = "KMGT";
+  const char *unit = text + strspn(text, "0123456789. ");
+  const char *prefix =
+      *unit != '\0' ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+  unsigned shift = prefix != NULL ? 10 * (unsigned)(prefix - prefixes + 1) : 0;
+  const char *rest = unit + (prefix != NULL);
+  return units_parse_scaled(&text, UINT64_C(1) << shift, bytes) &&
+         text + strspn(text, " ") == unit &&
+         (*rest == '\0' || strcmp(rest, "B") == 0 ||
+          (prefix != NULL && strcmp(rest, "iB") == 0));
+}
+
+static int read_size(const struct key *key, const oconfig_item_t *item,
+                     void *field) {
+  const oconfig_value_t *value =
+      item->values_num == 1 && item->children_num == 0 ? item->values : NULL;
+  uint64_t bytes = 0;
+  double size = 0;
+  if (value != NULL && value->type == OCONFIG_TYPE_NUMBER)
+    size = value->value.number;
+  else if (value != NULL && value->type == OCONFIG_TYPE_STRING &&
+           parse_size(value->value.string, &bytes))
+    size = (double)bytes;
+  if (!(size >= key->min && size <= key->max)) {
+    char least[UNITS_SIZE], most[UNITS_SIZE];
+    log_error("%s needs one size from %s to %s, such as \"256M\".", key->name,
+              units_bytes(least, key->min), units_bytes(most, key->max));
+    return -1;
+  }
+  *(uint64_t *)field = (uint64_t)size;
+  return 0;
+}
+
 #define FIELD(name) offsetof(struct burst, name)
 static const struct key keys[] = {
     {"SampleInterval", option_seconds, FIELD(sample_interval), .min = 0.0001,
      .max = 10},
     {"Port", option_ports, .offset = FIELD(ports)},
     {"ReadBudget", read_share, FIELD(budget), .min = 0.001, .max = 1},
+    {"RecordDirectory", option_root, .offset = FIELD(recording.directory)},
+    {"RecordSeconds", option_seconds, FIELD(recording.margin), .min = 0.01,
+     .max = 3600},
+    {"RecordLimit", read_size, FIELD(recording.limit), .min = 0x1p12,
+     .max = 0x1p44},
     {0},
 };
 
@@ -53,33 +102,44 @@ static int burst_configure(void **state, const oconfig_item_t *item) {
     }
     burst->sample_interval = 10 * MILLISECOND;
     burst->budget = 0.2;
-    burst->column_count = peaks_columns(NULL, burst->columns);
+    burst->recording.margin = 5 * SECOND;
+    burst->recording.limit = 256 << 20;
+    burst->sampling.column_count = peaks_columns(NULL, burst->columns);
   }
   return option_read_block(keys, item, NULL, burst);
 }
 
+static bool records(const struct burst *burst) {
+  return *burst->recording.directory != '\0';
+}
+
 static void burst_select(void *state, const struct selection *selection) {
   struct burst *burst = state;
-  burst->column_count = peaks_columns(selection, burst->columns);
-  if (burst->column_count == 0)
+  size_t *count = &burst->sampling.column_count;
+  *count = peaks_columns(selection, burst->columns);
+  if (*count == 0 && records(burst))
+    *count = peaks_columns(NULL, burst->columns);
+  else if (*count == 0)
     log_warning("Burst: Counter selects none of its series, so nothing is "
                 "sampled. Add one, such as \"/_peak_/\", or remove the block.");
 }
 
+static int start_missing_parts(struct burst *burst) {
+  struct sampler_options *sampling = &burst->sampling;
+  if (burst->peaks == NULL &&
+      (burst->peaks = peaks_create(sampling, burst->interval)) == NULL)
+    return -ENOMEM;
+  int status = 0;
+  if (records(burst) && burst->recorder == NULL)
+    status = flight_recorder_start(&burst->recording, sampling, burst->interval,
+                                   &burst->recorder);
+  return status != 0 ? status : sampler_start(sampling, &burst->sampler);
+}
+
 static void try_to_start(struct burst *burst) {
-  if (burst->column_count == 0)
+  if (burst->sampling.column_count == 0)
     return;
-  struct sampler_options sampling = {
-      .ports = patterns_empty(&burst->ports) ? NULL : &burst->ports,
-      .sets = PORT_SAMPLER_SETS,
-      .interval = burst->sample_interval,
-      .columns = burst->columns,
-      .column_count = burst->column_count,
-      .budget = burst->budget};
-  peaks_destroy(burst->peaks);
-  burst->peaks = peaks_create(&sampling, burst->interval);
-  int status = burst->peaks == NULL ? -ENOMEM
-                                    : sampler_start(&sampling, &burst->sampler);
+  int status = start_missing_parts(burst);
   if (status != 0 && !burst->has_warned)
     log_error("Burst: cannot start: %s. Trying again in each round.",
               error_text(status));
@@ -93,6 +153,12 @@ static void burst_start(void *state, const struct device_options *devices,
   struct burst *burst = state;
   (void)devices;
   burst->interval = interval;
+  struct sampler_options *sampling = &burst->sampling;
+  sampling->ports = patterns_empty(&burst->ports) ? NULL : &burst->ports;
+  sampling->columns = burst->columns;
+  sampling->sets = PORT_SAMPLER_SETS;
+  sampling->interval = burst->sample_interval;
+  sampling->budget = burst->budget;
   if (burst->sample_interval > interval / 2)
     log_warning("Burst: SampleInterval is over half of Interval, so the peaks "
                 "will show no more than the averages do.");
@@ -110,16 +176,32 @@ static void burst_collect(void *state, struct batch *batch) {
 static void burst_follow(void *state, struct inventory *inventory,
                          const struct finding_sink *findings) {
   struct burst *burst = state;
-  (void)findings;
+
   unmatched_log_ports("<Burst> Port", &burst->ports, inventory);
   if (burst->sampler != NULL)
     sampler_follow(burst->sampler, inventory);
+  if (burst->recorder != NULL)
+    flight_recorder_follow(burst->recorder, inventory, findings);
+}
+
+static void burst_take_finding(void *state, const struct finding *finding) {
+  struct burst *burst = state;
+  if (burst->recorder != NULL)
+    flight_recorder_take_finding(burst->recorder, finding);
 }
 
 static bool burst_stop(void *state, uint64_t deadline) {
   struct burst *burst = state;
-  if (burst->sampler != NULL && !sampler_stop(burst->sampler, deadline))
+  bool has_stopped =
+      burst->sampler == NULL ||
+      sampler_stop(burst->sampler,
+                   clock_share(deadline, burst->recorder != NULL ? 3 : 1));
+  if (burst->recorder != NULL)
+    has_stopped &= flight_recorder_stop(burst->recorder, deadline);
+  if (!has_stopped)
     return false;
+  if (burst->recorder != NULL)
+    flight_recorder_destroy(burst->recorder);
   peaks_destroy(burst->peaks);
   patterns_free(&burst->ports);
   free(burst);
@@ -134,5 +216,6 @@ const struct block block_burst = {
     .start = burst_start,
     .collect = burst_collect,
     .follow = burst_follow,
+    .take_finding = burst_take_finding,
     .stop = burst_stop,
 };

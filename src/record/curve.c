@@ -3,6 +3,9 @@
 #include "base/clock.h"
 #include "base/util.h"
 
+/* Longer than the steps of all but the coarsest counters. */
+#define SURE_SPAN (100 * MILLISECOND)
+
 static struct curve_point point_of(uint64_t time, uint64_t amount,
                                    uint64_t span) {
   return (struct curve_point){time, (double)amount * SECOND /
@@ -90,4 +93,23 @@ size_t curve_end(struct curve *curve, struct curve_point points[CURVE_POINTS]) {
     points[count++] = (struct curve_point){curve->polled, 0};
   }
   return count;
+}
+
+bool curve_rate(const struct curve *curve, uint64_t time,
+                const struct curve_point *points, size_t count, double *rate) {
+  if (curve->polled != time || curve->shortest_gap == UINT64_MAX)
+    return false;
+  if (curve->changed != time) {
+    *rate = 0;
+    return time - curve->changed >= curve->cadence ||
+           curve->cadence < 2 * curve->shortest_gap;
+  }
+  if (count > 0) {
+    *rate = points[count - 1].rate;
+    return true;
+  }
+  /* The first change may have built up before the polls began. */
+  uint64_t span = time - curve->first_start;
+  *rate = point_of(time, curve->first_amount, span).rate;
+  return !curve->has_fallen && span >= SURE_SPAN;
 }

@@ -40,4 +40,10 @@ size_t curve_add(struct curve *curve, uint64_t start, uint64_t end,
                  uint64_t value, struct curve_point points[CURVE_POINTS]);
 size_t curve_end(struct curve *curve, struct curve_point points[CURVE_POINTS]);
 
+/* The rate at the poll that ended at `time`, for which curve_add has just given
+ * these points. Returns false if it is unknown: at the start, after a fall, and
+ * between the steps of a coarse counter. */
+bool curve_rate(const struct curve *curve, uint64_t time,
+                const struct curve_point *points, size_t count, double *rate);
+
 #endif

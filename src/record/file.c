@@ -1,6 +1,7 @@
 #include "record/file.h"
 
 #include "base/util.h"
+#include "record/utc.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,11 +10,18 @@
 #include <string.h>
 #include <unistd.h>
 
+void record_file_adopt(struct record_file *file, int fd, uint64_t limit) {
+  memset(file, 0, offsetof(struct record_file, buffer));
+  file->fd = fd;
+  file->limit = limit;
+  utc_follow_clock(&file->wall_offset);
+}
+
 int record_file_open(struct record_file *file, const char *path) {
   /* So that a limit on file size is an error like any other. */
   signal(SIGXFSZ, SIG_IGN);
-  *file = (struct record_file){.fd = STDOUT_FILENO,
-                               .is_ours = strcmp(path, "-") != 0};
+  record_file_adopt(file, STDOUT_FILENO, 0);
+  file->is_ours = strcmp(path, "-") != 0;
   if (file->is_ours)
     file->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   return file->fd >= 0 ? 0 : -errno;
@@ -32,6 +40,7 @@ void record_file_flush(struct record_file *file) {
     }
   }
   file->used = 0;
+  utc_follow_clock(&file->wall_offset);
 }
 
 char *record_file_begin_line(struct record_file *file) {
@@ -41,9 +50,13 @@ char *record_file_begin_line(struct record_file *file) {
 }
 
 void record_file_end_line(struct record_file *file, char *end) {
+  size_t used = (size_t)(end + 1 - file->buffer);
+  file->is_cut |= file->limit != 0 && (uint64_t)file->size + used > file->limit;
+  if (file->is_cut)
+    return;
   *end = '\n';
   file->lines++;
-  file->used = (size_t)(end + 1 - file->buffer);
+  file->used = used;
 }
 
 /* Puts the ending over the last lines, where it needs no more space. */

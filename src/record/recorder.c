@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "base/util.h"
+#include "record/capture.h"
 #include "record/discovery.h"
 
 #include <errno.h>
@@ -12,6 +13,8 @@
 #define QUEUE_SIZE ((size_t)512 * 1024)
 #define WRITE_PERIOD (50 * MILLISECOND)
 
+/* A port that has been silent for this long no longer holds up a count. */
+#define SILENCE SECOND
 #define STOP_TIME (500 * MILLISECOND)
 
 const char *const record_usual_columns[RECORD_USUAL_COLUMNS] = {
@@ -36,11 +39,12 @@ struct recorder {
   char *filling; /* one of the queues; the writer has the other */
   size_t used;
   unsigned port_count;
-  uint64_t first;
+  uint64_t first, last; /* when the first poll began, and the last ended */
   bool is_over;
 
   /* The writer's own. */
-  uint64_t rows;
+  struct recorder_progress progress;
+  struct record_capture capture;
   bool lacked_memory;
   struct record_file file;
   _Alignas(struct record_row) char queues[2][QUEUE_SIZE];
@@ -53,7 +57,9 @@ static struct recorded_port *create_port(struct recorder *recorder,
   size_t columns = recorder->recording.column_count;
   struct recorded_port *port = calloc(1, sizeof(*port));
   struct meter *meters = calloc(columns, sizeof(*meters));
-  if (port == NULL || meters == NULL) {
+  struct record_track *tracks = calloc(columns, sizeof(*tracks));
+  if (port == NULL || meters == NULL || tracks == NULL) {
+    free(tracks);
     free(port);
     free(meters);
     return NULL;
@@ -62,10 +68,14 @@ static struct recorded_port *create_port(struct recorder *recorder,
   port->number = node->port;
   port->id = ++recorder->port_count;
   port->meters = meters;
+  port->tracks = tracks;
   port->recorder = recorder;
   for (size_t i = 0; i < columns; i++) {
     port->exists |= (uint64_t)poll->columns[i].exists << i;
     port->levels |= (uint64_t)poll->columns[i].is_level << i;
+    port->bytes[i] = poll->columns[i].bytes;
+    tracks[i] =
+        track_for(recorder->recording.columns[i], poll->columns[i].is_level);
   }
   return port;
 }
@@ -74,6 +84,12 @@ static bool open_port(void *context, const struct device *device,
                       const struct node *node, const struct port_poll *poll,
                       void **result) {
   struct recorder *recorder = context;
+  const struct text_list *only = recorder->recording.only_ports;
+  char name[2 * NAME_SIZE];
+  text_format(name, sizeof(name), "%s:%u", device->name, node->port);
+  if (only != NULL && !text_list_has(only, name))
+    return true;
+
   pthread_mutex_lock(&recorder->lock);
   _Atomic(struct recorded_port *) *link = &recorder->ports;
   struct recorded_port *port;
@@ -82,6 +98,11 @@ static bool open_port(void *context, const struct device *device,
     link = &port->next;
   if (port == NULL)
     *link = port = create_port(recorder, device, node, poll);
+  if (port != NULL) {
+    /* Its counters may be other ones now. */
+    port->numbered++;
+    memset(port->triggers, 0, sizeof(port->triggers));
+  }
   pthread_mutex_unlock(&recorder->lock);
   *result = port;
   return port != NULL;
@@ -89,10 +110,27 @@ static bool open_port(void *context, const struct device *device,
 
 static void close_port(void *port) { (void)port; }
 
+static void check_triggers(const struct recording *recording,
+                           struct record_row *row,
+                           const struct port_poll *poll) {
+  for (size_t i = 0; i < recording->trigger_count; i++) {
+    struct trigger_result result =
+        trigger_check(&recording->triggers[i], &row->port->triggers[i], poll);
+    if (result.from != 0 && row->trigger == NULL) {
+      row->trigger_from = result.from;
+      row->trigger = result.is_new ? &recording->triggers[i] : NULL;
+    }
+  }
+}
+
 static void queue_row(struct recorder *recorder, struct recorded_port *port,
                       const struct port_poll *poll) {
   struct record_row *row = (void *)(recorder->filling + recorder->used);
-  *row = (struct record_row){port, poll->times.start, poll->times.end, 0};
+  *row = (struct record_row){.port = port,
+                             .number = port->numbered++,
+                             .start = poll->times.start,
+                             .end = poll->times.end};
+  check_triggers(&recorder->recording, row, poll);
   for (size_t i = 0; i < recorder->recording.column_count; i++) {
     const struct sampled_column *column = &poll->columns[i];
     if (!column->known)
@@ -104,6 +142,7 @@ static void queue_row(struct recorder *recorder, struct recorded_port *port,
   if (port->polls++ == 0)
     port->first = row->start;
   port->last = row->start;
+  recorder->last = MAX_OF(recorder->last, row->end);
   port->query_time += row->end - row->start;
 
   bool was_low = recorder->used < QUEUE_SIZE / 2;
@@ -117,6 +156,25 @@ static bool is_past_end(const struct recorder *recorder, uint64_t time) {
          time >= recorder->first + recorder->recording.duration;
 }
 
+bool recorder_has_its_count(const struct recorded_port *port) {
+  uint64_t count = port->recorder->recording.count;
+  return count != 0 && port->polls == count;
+}
+
+static bool is_count_reached(struct recorder *recorder, uint64_t now) {
+  uint64_t silence = SILENCE + 2 * recorder->recording.interval;
+  bool has_any = false;
+  for (const struct recorded_port *port = recorder->ports; port != NULL;
+       port = port->next) {
+    has_any |= recorder_has_its_count(port);
+    if (!recorder_has_its_count(port) &&
+        now < MAX_OF(port->last, recorder->first) + silence)
+      return false;
+  }
+  return has_any && (now >= recorder->first + silence ||
+                     recorder_wait_until_ready(recorder, 0));
+}
+
 /* An output that cannot keep up delays polls, which shows as overruns. */
 static void take_poll(void *context, const struct port_poll *poll) {
   struct recorded_port *port = context;
@@ -126,7 +184,8 @@ static void take_poll(void *context, const struct port_poll *poll) {
     pthread_cond_wait(&recorder->has_room, &recorder->lock);
   if (recorder->first == 0)
     recorder->first = poll->times.start;
-  if (!recorder->is_over && !is_past_end(recorder, poll->times.start))
+  if (!recorder->is_over && !is_past_end(recorder, poll->times.start) &&
+      !recorder_has_its_count(port))
     queue_row(recorder, port, poll);
   pthread_mutex_unlock(&recorder->lock);
 }
@@ -136,9 +195,10 @@ static void free_recorder(struct recorder *recorder) {
        port = next) {
     next = port->next;
     free(port->meters);
-    free(port->format_state);
+    free(port->tracks);
     free(port);
   }
+  history_free(&recorder->capture.history);
   pthread_cond_destroy(&recorder->has_rows);
   pthread_cond_destroy(&recorder->has_room);
   pthread_mutex_destroy(&recorder->lock);
@@ -153,6 +213,10 @@ int recorder_start(const struct recording *recording,
   recorder->recording = *recording;
   recorder->row_size =
       sizeof(struct record_row) + recording->column_count * sizeof(uint64_t);
+  recorder->capture =
+      (struct record_capture){.before = recording->before,
+                              .after = recording->after,
+                              .history.item_size = recorder->row_size};
   recorder->filling = recorder->queues[0];
   pthread_mutex_init(&recorder->lock, NULL);
   thread_cond_init(&recorder->has_rows);
@@ -163,12 +227,10 @@ int recorder_start(const struct recording *recording,
       .columns = recording->columns,
       .column_count = recording->column_count,
       .interval = recording->interval,
-      .sets = PORT_SAMPLER_SETS,
+      .sets = PORT_SAMPLER_SETS | recording->more_sets,
       .listeners = {{recorder, open_port, take_poll, close_port}},
       .listener_count = 1};
-  for (size_t i = 0; i < recording->column_count; i++)
-    if (text_starts_with(recording->columns[i], "cm_"))
-      options.sets |= SET_BIT(SET_CM);
+
   int status = sampler_start(&options, &recorder->sampler);
   if (status == 0)
     status = discovery_start(recording->devices, options.sets,
@@ -196,37 +258,81 @@ int recorder_open(struct recorder *recorder, const char *path) {
   return status;
 }
 
-/* Call it with the lock, which it releases. */
-static void write_queue(struct recorder *recorder,
-                        struct recorder_progress *progress) {
+static void end_tracks(struct recorder *recorder, struct recorded_port *port) {
+  const struct record_format *format = recorder->recording.format;
+  for (size_t i = 0; i < recorder->recording.column_count; i++) {
+    struct curve_point points[CURVE_POINTS];
+    size_t count = track_end(&port->tracks[i], points);
+    if (format->last_points != NULL)
+      format->last_points(&recorder->file, port, &port->tracks[i], points,
+                          count);
+  }
+}
+
+static void write_row(struct recorder *recorder, const struct record_row *row) {
+  struct recorded_port *port = row->port;
+  struct recorder_progress *progress = &recorder->progress;
+  if (row->number != port->next_number)
+    end_tracks(recorder, port);
+  recorder->recording.format->row(&recorder->file, &recorder->recording, row);
+  port->next_number = row->number + 1;
+  port->written_until = row->end;
+  progress->rows++;
+  if (row->trigger != NULL &&
+      progress->trigger_count++ < RECORD_LISTED_TRIGGERS)
+    progress->triggers[progress->trigger_count - 1] =
+        (struct met_trigger){port, row->trigger, row->trigger_from};
+}
+
+static void take_row(struct recorder *recorder, const struct record_row *row) {
+  recorder->progress.polls++;
+  if (recorder->recording.trigger_count == 0) {
+    write_row(recorder, row);
+    return;
+  }
+  recorder->lacked_memory |= !capture_add(&recorder->capture, row);
+  while ((row = capture_next(&recorder->capture)) != NULL)
+    write_row(recorder, row);
+}
+
+/* Call it with the lock, which it releases. Returns whether the recording has
+ * reached its end. */
+static bool write_queue(struct recorder *recorder) {
+  struct recorder_progress *progress = &recorder->progress;
   const char *queue = recorder->filling;
   size_t used = recorder->used;
   recorder->filling = recorder->queues[queue == recorder->queues[0]];
   recorder->used = 0;
   progress->first = recorder->first;
   progress->end = clock_now();
-  if (is_past_end(recorder, progress->end))
+  bool is_late = is_past_end(recorder, progress->end);
+  bool is_counted = is_count_reached(recorder, progress->end);
+  if (is_counted)
+    progress->end = recorder->last;
+  else if (is_late)
     progress->end = recorder->first + recorder->recording.duration;
   pthread_cond_broadcast(&recorder->has_room);
   pthread_mutex_unlock(&recorder->lock);
 
-  const struct recording *recording = &recorder->recording;
   for (size_t at = 0; at < used; at += recorder->row_size)
-    recorder->lacked_memory |= !recording->format->row(
-        &recorder->file, recording, (const void *)(queue + at));
+    take_row(recorder, (const void *)(queue + at));
   record_file_flush(&recorder->file);
-  progress->rows = recorder->rows += used / recorder->row_size;
+  progress->wall_offset = recorder->file.wall_offset;
+  return is_late || is_counted;
 }
 
-bool recorder_write(struct recorder *recorder,
-                    struct recorder_progress *progress) {
+bool recorder_write(struct recorder *recorder) {
   pthread_mutex_lock(&recorder->lock);
   if (recorder->used < QUEUE_SIZE / 2)
     thread_cond_wait_until(&recorder->has_rows, &recorder->lock,
                            clock_now() + WRITE_PERIOD);
-  bool is_over = is_past_end(recorder, clock_now());
-  write_queue(recorder, progress);
-  return !is_over && recorder->file.error == 0 && !recorder->lacked_memory;
+  return !write_queue(recorder) && recorder->file.error == 0 &&
+         !recorder->lacked_memory;
+}
+
+const struct recorder_progress *
+recorder_progress(const struct recorder *recorder) {
+  return &recorder->progress;
 }
 
 static void end_polls(struct recorder *recorder) {
@@ -234,17 +340,15 @@ static void end_polls(struct recorder *recorder) {
   pthread_cond_broadcast(&recorder->has_room);
 }
 
-int recorder_finish(struct recorder *recorder,
-                    struct recorder_progress *progress) {
+int recorder_finish(struct recorder *recorder) {
   pthread_mutex_lock(&recorder->lock);
   end_polls(recorder);
-  write_queue(recorder, progress);
-
-  const struct record_format *format = recorder->recording.format;
-  for (struct recorded_port *port = recorder->ports;
-       port != NULL && format->end_port != NULL; port = port->next)
-    format->end_port(&recorder->file, &recorder->recording, port);
-  int status = record_file_close(&recorder->file, format->ending);
+  write_queue(recorder);
+  for (struct recorded_port *port = recorder->ports; port != NULL;
+       port = port->next)
+    end_tracks(recorder, port);
+  int status =
+      record_file_close(&recorder->file, recorder->recording.format->ending);
   return status == 0 && recorder->lacked_memory ? -ENOMEM : status;
 }
 

@@ -1,15 +1,18 @@
-/* Records polls of the sampler to a file, in constant memory. The sampler's
+/* Records polls of the sampler to a file, in bounded memory. The sampler's
  * threads only queue numbers; the one thread that makes these calls formats and
  * writes them. */
 #ifndef RECORD_RECORDER_H
 #define RECORD_RECORDER_H
 
-#include "base/name.h"
+#include "base/text_list.h"
 #include "devices/options.h"
 #include "record/file.h"
+#include "record/track.h"
+#include "record/trigger.h"
 #include "sampler/meter.h"
 
 #define RECORD_COLUMNS 64 /* at most: each has a bit in a mask */
+#define RECORD_TRIGGERS 16
 
 /* The columns that every recording has unless others are picked. The first
  * RECORD_TRACKS of them make a trace. */
@@ -17,61 +20,91 @@
 #define RECORD_TRACKS 5
 extern const char *const record_usual_columns[RECORD_USUAL_COLUMNS];
 
-struct record_format;
-
 /* What these point to must outlive the recorder. */
 struct recording {
   const struct device_options *devices;
+  const struct text_list *only_ports; /* each "device:port"; NULL for all */
   const char *const *columns;
   size_t column_count;
+  unsigned more_sets; /* SET_BITs to find columns in, beside the traffic's */
   const struct record_format *format;
   uint64_t interval; /* 0 never sleeps */
   uint64_t duration; /* from the first poll; 0 has no end */
-  bool names_ports;  /* in each row of a CSV file */
+  uint64_t count;    /* of each port's polls; likewise */
+
+  /* With any triggers, only the polls around them are written. */
+  struct record_trigger triggers[RECORD_TRIGGERS];
+  size_t trigger_count;
+  uint64_t before, after;
+
+  bool has_wall_clock;
+  bool names_ports; /* in each row of a CSV file */
+  uint64_t rates;   /* a mask of the columns whose rates such a file adds */
 };
 
 /* It lasts as long as the recorder, even if its device goes or comes back. */
 struct recorded_port {
   char device[NAME_SIZE]; /* as the kernel has it */
   unsigned number;
-  unsigned id;             /* from 1, in the order of discovery */
-  uint64_t exists, levels; /* masks of columns, as the port was first seen */
+  unsigned id; /* from 1, in the order of discovery */
+  /* As the port was first seen: masks of columns, and the bytes in a count. */
+  uint64_t exists, levels;
+  unsigned bytes[RECORD_COLUMNS];
 
   /* These may be read only after recorder_finish. */
   uint64_t polls, query_time;
   uint64_t first, last; /* when those polls began */
   struct meter *meters; /* one for each column */
+  uint64_t numbered;    /* rows, and breaks between them */
+  struct trigger_state triggers[RECORD_TRIGGERS];
 
-  void *format_state; /* one allocation, which the recorder frees */
+  /* The writer's own. */
+  struct record_track *tracks; /* one for each column */
+  uint64_t next_number;        /* of a row that follows the last written */
+  uint64_t written_until;      /* that row's end, or 0 */
+
   struct recorder *recorder;
   _Atomic(struct recorded_port *) next;
 };
 
 struct record_row {
   struct recorded_port *port;
+  uint64_t number; /* among the port's; one is left out after a break */
   uint64_t start, end;
-  uint64_t known; /* a mask of columns */
+  uint64_t trigger_from; /* when what met a trigger here began, or 0 */
+  const struct record_trigger *trigger; /* which, unless it only went on */
+  uint64_t known;                       /* a mask of columns */
   uint64_t values[];
 };
 
 struct record_format {
-  const char *name;
+  const char *name, *extension;
   void (*begin)(struct record_file *file, const struct recording *recording);
-  /* Returns false without memory. */
-  bool (*row)(struct record_file *file, const struct recording *recording,
+  void (*row)(struct record_file *file, const struct recording *recording,
               const struct record_row *row);
-  /* Optional: called for each port after its last row. */
-  void (*end_port)(struct record_file *file, const struct recording *recording,
-                   const struct recorded_port *port);
+  /* Optional: takes a track's last points before a break, or the end. */
+  void (*last_points)(struct record_file *file,
+                      const struct recorded_port *port,
+                      const struct record_track *track,
+                      const struct curve_point *points, size_t count);
   const char *ending;
 };
 
 extern const struct record_format record_csv, record_perfetto;
 
+#define RECORD_LISTED_TRIGGERS 20
+
 struct recorder_progress {
-  uint64_t first; /* when the first poll began; 0 until then */
-  uint64_t end;   /* of the time that has been recorded */
-  uint64_t rows;  /* written */
+  uint64_t first;       /* when the first poll began; 0 until then */
+  uint64_t end;         /* of the time that has been recorded */
+  uint64_t wall_offset; /* see utc.h */
+  uint64_t polls, rows; /* taken, and written */
+  uint64_t trigger_count;
+  struct met_trigger {
+    const struct recorded_port *port;
+    const struct record_trigger *trigger;
+    uint64_t time;
+  } triggers[RECORD_LISTED_TRIGGERS]; /* the first of them */
 };
 
 /* Starts to poll. Returns 0 or a negative errno. */
@@ -88,13 +121,17 @@ struct recorded_port *recorder_ports(struct recorder *recorder);
 int recorder_open(struct recorder *recorder, const char *path);
 
 /* Writes what is polled in the next twentieth of a second. Returns false once
- * the duration is over or the file has failed. */
-bool recorder_write(struct recorder *recorder,
-                    struct recorder_progress *progress);
+ * the duration or the count is reached, or the file has failed. */
+bool recorder_write(struct recorder *recorder);
 
 /* Ends the polls and completes the file. Returns 0 or a negative errno. */
-int recorder_finish(struct recorder *recorder,
-                    struct recorder_progress *progress);
+int recorder_finish(struct recorder *recorder);
+
+/* Whether the port's polls have ended, at the recording's count. */
+bool recorder_has_its_count(const struct recorded_port *port);
+
+const struct recorder_progress *
+recorder_progress(const struct recorder *recorder);
 
 /* Returns false if a read still blocks. Nothing is freed then, and what the
  * recording points to must stay alive. */

@@ -116,7 +116,10 @@ static struct reading *find_reading(const struct node *port, const char *name) {
     reading = readings_find_source(&port->sets[SET_HW].readings, name);
   if (reading == NULL)
     reading = node_find(port, ethernet);
-  return reading != NULL && reading->kind != READING_TEXT ? reading : NULL;
+  return reading != NULL && reading->kind != READING_TEXT &&
+                 !reading->is_internal
+             ? reading
+             : NULL;
 }
 
 /* The vendor's rule knows the unit of a traffic counter. Of the others, only
@@ -219,17 +222,13 @@ port_sampler_last_poll(const struct port_sampler *sampler) {
 static void observe(struct sampled_reading *source,
                     const struct read_times *times) {
   struct reading *reading = source->reading;
-  reading->known = reading->work.fresh;
-  reading->value = reading->work.raw;
+  reading->known = false;
+  if (reading->work.fresh)
+    reading_update(reading, reading->work.raw, times->end);
   reading->work.fresh = false;
   source->motion = MOTION_UNKNOWN;
   source->step.amount = 0;
-  if (!reading->known || reading->kind == READING_LEVEL)
-    return;
-  reading->known = counter_state_update(&reading->counter, reading->work.raw,
-                                        reading->kind == READING_WRAPS);
-  reading->value = reading->counter.total;
-  if (reading->known)
+  if (reading->known && reading->kind != READING_LEVEL)
     source->motion = change_tracker_update(&source->tracker, reading->value,
                                            times, &source->step);
 }

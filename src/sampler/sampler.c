@@ -74,7 +74,7 @@ static bool add_task(struct sampler *sampler,
   if (sampled_device_update(&task->device, entry->device))
     HASH_ADD_STR(sampler->tasks, name, task);
   if (task->hh.tbl != NULL) {
-    if (scheduler_add(sampler->scheduler, &task->task, entry->device->name))
+    if (scheduler_add(sampler->scheduler, &task->task, entry->device->card))
       return true;
     HASH_DEL(sampler->tasks, task);
   }

@@ -1,8 +1,6 @@
 """rdmastat record."""
 import csv
 import datetime
-import io
-import json
 import re
 import resource
 import signal
@@ -14,6 +12,7 @@ import pytest
 
 from harness import RDMASTAT, rdmastat, wait_for
 from harness.command import line_with, running
+from harness.recordings import rows_of, tracks_of
 from harness.terminal import Terminal
 from harness.traffic import flow
 
@@ -33,22 +32,6 @@ def arguments(root, *options, format="csv", output="-", device="mlx5_0"):
 
 def record(root, *options, check=True, **settings):
     return rdmastat(*arguments(root, "--duration", "50ms", *options, **settings), check=check)
-
-
-def rows_of(text):
-    return list(csv.DictReader(io.StringIO(text), strict=True))
-
-
-def tracks_of(text):
-    """The (time, value) pairs of each track, by process."""
-    events = json.loads(text)["traceEvents"]
-    names = {event["pid"]: event["args"]["name"] for event in events if event["ph"] == "M"}
-    found = {name: {} for name in names.values()}
-    for event in events:
-        if event["ph"] == "C":
-            found[names[event["pid"]]].setdefault(event["name"], []).append(
-                (event["ts"], event["args"]["value"]))
-    return found
 
 
 def test_the_csv_has_every_column_and_the_summary_describes_it(tree, tmp_path):
@@ -111,7 +94,8 @@ def test_any_counters_can_be_picked_and_only_they_are_read(tree, faulty):
     rows = rows_of(record(faulty, *(f"--counter={name}" for name in picked)).stdout)
     assert list(rows[0].items())[2:] == list(picked.items())
     assert {path.split("/ports/1/")[1] for path in faulty.calls("read", port.path)} == {
-        *files, "link_layer", "hw_counters/lifespan"}
+        *files, "link_layer", "hw_counters/lifespan",
+        "hw_counters/rx_write_requests"}  # which refreshes mlx5's cache for the others
 
 
 def test_an_unknown_counter_is_refused_before_a_file_is_made(tree, tmp_path):
@@ -127,14 +111,18 @@ def test_bad_options_are_refused(tree, tmp_path):
     for option, value in [*((name, n) for name in ("--interval", "--duration") for n in numbers),
                           ("--port", "0"), ("--port", "65536"), ("--format", "json"),
                           ("--output", ""), ("--device", ""), ("--counter", ""),
-                          ("--flat-out", "--interval=1")]:
+                          ("--flat-out", "--interval=1"), ("--count", "0"), ("--count", "1.5"),
+                          ("--before", "1"), ("--after", "1"),
+                          *(("--trigger", text) for text in (
+                              "", ">1", "tx>", "tx>fast", "tx>-1", "tx<1G", "tx=1", "tx>1GB/s",
+                              "tx>1e999", "x" * 64))]:
         result = record(tree, option, value, output=tmp_path / "a.csv", check=False)
         assert result.returncode == 2, (option, value)
         assert option[2:] in result.stderr
-    whole = ["--format=csv", f"--output={tmp_path}/a.csv", "--device=mlx5_0"]
-    for missing in whole:
-        result = rdmastat("record", *(word for word in whole if word != missing), check=False)
-        assert result.returncode == 2 and missing.split("=")[0] in result.stderr
+    for words, missing in [(["--format=csv"], "--output"), (["--output=-"], "--format"),
+                           ([f"--output={tmp_path}/a.txt"], "--format")]:
+        result = rdmastat("record", "--sysfs", tree, *words, check=False)
+        assert result.returncode == 2 and missing in result.stderr
     assert not (tmp_path / "a.csv").exists()
 
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "record/utc.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,62 +12,91 @@
 void record_show_progress(const struct recording *recording,
                           const struct recorder_progress *progress) {
   uint64_t elapsed = progress->first != 0 ? progress->end - progress->first : 0;
-  fprintf(stderr, "\rrecording: %.1f of %g s, %" PRIu64 " samples\033[K",
-          (double)elapsed / SECOND, (double)recording->duration / SECOND,
-          progress->rows);
+  fprintf(stderr, "\rrecording: %.1f", (double)elapsed / SECOND);
+  if (recording->duration != 0)
+    fprintf(stderr, " of %g", (double)recording->duration / SECOND);
+  fprintf(stderr, " s, %" PRIu64 " samples", progress->polls);
+  if (recording->trigger_count > 0)
+    fprintf(stderr, ", %" PRIu64 " triggers", progress->trigger_count);
+  fputs("\033[K", stderr);
 }
 
 void record_clear_progress(void) { fputs("\r\033[K", stderr); }
 
-static void print_first_sample(uint64_t first) {
-  struct timespec wall = clock_timespec(clock_wall() - (clock_now() - first));
-  struct tm utc;
-  char text[32] = "";
-  if (gmtime_r(&wall.tv_sec, &utc) != NULL)
-    strftime(text, sizeof(text), "%FT%T", &utc);
-  fprintf(stderr, "first sample: %s.%06ldZ (poll_start_ns %" PRIu64 ")\n", text,
-          wall.tv_nsec / 1000, first);
+static void print_printable(const char *text) {
+  char printable[2 * NAME_SIZE];
+  text_copy(printable, sizeof(printable), text);
+  name_make_printable(printable);
+  fputs(printable, stderr);
+}
+
+static void print_port(const struct recorded_port *port) {
+  print_printable(port->device);
+  fprintf(stderr, ":%u", port->number);
 }
 
 static bool is_either(const char *column, const char *rx, const char *tx) {
   return strcmp(column, rx) == 0 || strcmp(column, tx) == 0;
 }
 
-static void print_peak(const char *column, struct meter *meter, uint64_t end) {
-  struct meter_result result;
-  bool is_known = meter_take(meter, end, &result);
-  bool is_bytes = is_either(column, "rx_bytes", "tx_bytes");
+static void print_peak(const char *column, struct meter *meter, unsigned bytes,
+                       const struct recorder_progress *progress) {
   bool is_packets = is_either(column, "rx_pkts", "tx_pkts");
-  char name[NAME_SIZE];
-  text_copy(name, is_bytes || is_packets ? sizeof("rx") : sizeof(name), column);
-  name_make_printable(name);
-
-  if (is_known)
-    fprintf(stderr, "%s %.*f", name, is_bytes ? 3 : 0,
-            result.peak * (is_bytes ? 8e-9 : 1));
+  if (is_packets || is_either(column, "rx_bytes", "tx_bytes"))
+    fprintf(stderr, "%.2s", column);
   else
-    fprintf(stderr, "%s unknown", name);
-  fputs(is_bytes ? " Gb/s" : is_packets ? " packets/s" : " per second", stderr);
+    print_printable(column);
+
+  struct meter_result result;
+  if (!meter_take(meter, progress->end, &result))
+    fputs(" unknown", stderr);
+  else if (bytes != 0)
+    fprintf(stderr, " %.3f", result.peak * bytes * 8e-9);
+  else
+    fprintf(stderr, " %.0f", result.peak);
+  fputs(bytes != 0   ? " Gb/s"
+        : is_packets ? " packets/s"
+                     : " per second",
+        stderr);
+
+  char utc[UTC_SIZE], length[UNITS_SIZE];
+  if (result.peak_from != 0)
+    fprintf(stderr, " at %s for %s",
+            utc_text(utc, result.peak_from + progress->wall_offset),
+            units_time(length, (double)(result.peak_to - result.peak_from)));
 }
 
-static void print_peaks(const struct recording *recording,
-                        const struct recorded_port *port, uint64_t end) {
-  char device[NAME_SIZE];
-  text_copy(device, sizeof(device), port->device);
-  name_make_printable(device);
-  fprintf(stderr, "%s:%u peak:", device, port->number);
-
-  /* Of the usual columns, only bytes and packets. */
-  size_t count =
-      recording->columns == record_usual_columns ? 4 : recording->column_count;
+static void print_peaks(const struct record_request *request,
+                        const struct recorded_port *port,
+                        const struct recorder_progress *progress) {
+  print_port(port);
+  fputs(" peak:", stderr);
   bool is_first = true;
-  for (size_t i = 0; i < count; i++)
-    if ((port->exists & ~port->levels) >> i & 1) {
+  for (size_t i = 0; i < request->columns.count; i++)
+    if ((request->summarized & port->exists & ~port->levels) >> i & 1) {
       fputs(is_first ? " " : ", ", stderr);
-      print_peak(recording->columns[i], &port->meters[i], end);
+      print_peak(request->columns.items[i], &port->meters[i], port->bytes[i],
+                 progress);
       is_first = false;
     }
   fputs(is_first ? " unknown\n" : "\n", stderr);
+}
+
+static void print_triggers(const struct recorder_progress *progress) {
+  uint64_t count = progress->trigger_count;
+  fprintf(stderr, "%" PRIu64 " trigger%s, %" PRIu64 " samples kept\n", count,
+          count == 1 ? "" : "s", progress->rows);
+  for (size_t i = 0; i < MIN_OF(count, RECORD_LISTED_TRIGGERS); i++) {
+    const struct met_trigger *met = &progress->triggers[i];
+    char utc[UTC_SIZE];
+    fprintf(stderr, "  %s ", utc_text(utc, met->time + progress->wall_offset));
+    print_port(met->port);
+    fputc(' ', stderr);
+    print_printable(met->trigger->text);
+    fputc('\n', stderr);
+  }
+  if (count > RECORD_LISTED_TRIGGERS)
+    fprintf(stderr, "  and %" PRIu64 " more\n", count - RECORD_LISTED_TRIGGERS);
 }
 
 /* The deadlines from the port's first poll on that got no poll. */
@@ -75,6 +105,8 @@ static uint64_t overruns_of(const struct recording *recording,
                             uint64_t end) {
   if (recording->interval == 0)
     return 0;
+  if (recorder_has_its_count(port))
+    end = port->last + recording->interval;
   uint64_t start = port->polls > 0 ? MIN_OF(port->first, end) : first;
   uint64_t deadlines = (end - start) / recording->interval;
   return deadlines - MIN_OF(port->polls, deadlines);
@@ -85,14 +117,16 @@ static void warn_of_silence(const struct recording *recording,
                             const struct recorded_port *port,
                             const struct recorder_progress *progress) {
   uint64_t last = MAX_OF(port->last, progress->first);
-  if (last + 2 * recording->interval + SECOND < progress->end)
+  if (!recorder_has_its_count(port) &&
+      last + 2 * recording->interval + SECOND < progress->end)
     log_warning("%s:%u gave no sample in the last %.1f s.", port->device,
                 port->number, (double)(progress->end - last) / SECOND);
 }
 
-void record_print_summary(const struct recording *recording,
-                          struct recorder *recorder,
-                          const struct recorder_progress *progress) {
+void record_print_summary(const struct record_request *request,
+                          struct recorder *recorder) {
+  const struct recording *recording = &request->recording;
+  const struct recorder_progress *progress = recorder_progress(recorder);
   uint64_t end = progress->end;
   uint64_t ports = 0, query_time = 0, overruns = 0;
   for (const struct recorded_port *port = recorder_ports(recorder);
@@ -102,20 +136,24 @@ void record_print_summary(const struct recording *recording,
     overruns += overruns_of(recording, port, progress->first, end);
   }
 
-  char text[UNITS_SIZE];
+  char text[UNITS_SIZE], utc[UTC_SIZE];
   double elapsed = (double)MAX_OF(end - progress->first, 1) / SECOND;
-  print_first_sample(progress->first);
+  fprintf(stderr, "first sample: %s (poll_start_ns %" PRIu64 ")\n",
+          utc_text(utc, progress->first + progress->wall_offset),
+          progress->first);
   fprintf(
       stderr,
       "%" PRIu64 " samples in %.3f s, mean query %s, %" PRIu64 " overruns\n",
-      progress->rows, elapsed,
-      units_time(text, (double)query_time / (double)progress->rows), overruns);
+      progress->polls, elapsed,
+      units_time(text, (double)query_time / (double)progress->polls), overruns);
   if (recording->interval == 0)
     fprintf(stderr, "%.0f rounds per second\n",
-            (double)progress->rows / (double)MAX_OF(ports, 1) / elapsed);
+            (double)progress->polls / (double)MAX_OF(ports, 1) / elapsed);
   for (const struct recorded_port *port = recorder_ports(recorder);
        port != NULL; port = port->next) {
-    print_peaks(recording, port, end);
+    print_peaks(request, port, progress);
     warn_of_silence(recording, port, progress);
   }
+  if (recording->trigger_count > 0)
+    print_triggers(progress);
 }

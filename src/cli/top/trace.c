@@ -51,10 +51,10 @@ static void *record(void *argument) {
   if (status == 0)
     status = create_file(recorder, path);
   if (status == 0) {
-    struct recorder_progress progress;
-    while (recorder_write(recorder, &progress) && !trace->should_stop)
+    
+    while (recorder_write(recorder) && !trace->should_stop)
       ;
-    status = recorder_finish(recorder, &progress);
+    status = recorder_finish(recorder);
   }
   if (recorder != NULL && !recorder_destroy(recorder))
     trace->left_a_thread = true;

@@ -1,0 +1,98 @@
+/* The inside of the flight recorder: what flight_recorder.c remembers, and
+ * flight_writer.c writes. */
+#ifndef RECORD_FLIGHT_MEMORY_H
+#define RECORD_FLIGHT_MEMORY_H
+
+#include "record/flight_recorder.h"
+#include "record/history.h"
+#include "record/record_folder.h"
+#include "record/track.h"
+#include "record/windows.h"
+
+#include <pthread.h>
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+#define FLIGHT_ROUND_TRACKS 96 /* of a port, at most */
+
+struct flight_sample {
+  uint64_t start, end;
+  uint64_t values[FLIGHT_COLUMNS];
+  unsigned known;     /* a mask of columns */
+  bool follows_break; /* the counters may be other ones than before */
+};
+
+/* What a round's track was between two reads. */
+struct flight_point {
+  uint64_t from, to;
+  double value;
+  size_t track;
+};
+
+struct flight_mark {
+  struct finding finding; /* with a time */
+  uint64_t time; /* the same, or the earliest that the memory is sure to hold */
+};
+
+struct flight_port {
+  struct flight_recorder *recorder;
+  char device[NAME_SIZE], instance[NAME_SIZE];
+  unsigned number;
+  unsigned opens;     /* by the sampler, less its closes */
+  uint64_t closed_at; /* the last time */
+  bool has_break;
+  struct history samples, points;
+
+  const struct plan *plan; /* that the tracks are bound to */
+  uint64_t version;
+  struct flight_track {
+    char name[TRACK_NAME_SIZE];  /* never changes */
+    const struct series *series; /* NULL if the plan has none */
+    uint64_t value, time;        /* of the last read; `time` may be 0 */
+  } tracks[FLIGHT_ROUND_TRACKS];
+  size_t track_count;
+
+  /* The writer's own, for the file at hand. */
+  struct flight_port_output {
+    unsigned process; /* 0 until the file has named it */
+    uint64_t next_sample, next_point;
+    struct record_track tracks[FLIGHT_COLUMNS];
+  } output;
+
+  UT_hash_handle hh;
+};
+
+struct flight_recorder {
+  struct flight_options options;
+  const char *const *columns;
+  size_t column_count;
+  uint64_t lateness; /* with which a finding may arrive */
+  uint64_t span;     /* that the memory covers */
+  size_t sample_capacity, point_capacity;
+  pthread_t writer;
+  struct flight_output *output; /* the writer's own */
+
+  pthread_mutex_t lock; /* of what follows, and of the ports */
+  pthread_cond_t has_work;
+  /* By instance. None is removed while there is a window. */
+  struct flight_port *ports;
+  struct history marks;
+  struct record_windows windows;
+  uint64_t known_until;   /* every finding up to then has been taken */
+  uint64_t rounds;        /* the writer makes a pass after each */
+  uint64_t stop_deadline; /* 0 while it runs */
+  uint64_t
+      writing_since; /* the writer last let go of the lock; 0 if it is idle */
+  bool has_warned;   /* of the disk, since it last served well */
+  bool was_delayed;  /* by the disk, in the file at hand */
+  struct history written; /* of char[RECORD_NAME_SIZE], yet to be reported */
+};
+
+/* Returns 0 or a negative errno. The thread ends once there is a deadline. */
+int flight_writer_start(struct flight_recorder *recorder);
+
+/* Call it with the lock. */
+void flight_writer_warn_of_delay(struct flight_recorder *recorder);
+
+#endif
