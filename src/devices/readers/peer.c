@@ -1,13 +1,239 @@
+/* The port at the far end of an InfiniBand cable: who it is, and its counters.
+ *
+ * While the far end cannot be asked, the last one that was known stays in the
+ * list as internal readings: no series, but a finding can name the cable. */
+#include "base/clock.h"
+#include "base/util.h"
 #include "devices/reader.h"
+#include "devices/readers/mad_port.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+/* The list's data. */
+struct far_end {
+  uint64_t guid;
+  unsigned port;
+  unsigned lid; /* 0 if its counters cannot be asked for */
+  unsigned capabilities;
+  bool is_current;
+  char name[MAD_NAME_SIZE];
+};
+
+static struct mad_port_use use = {
+    .what = "its peer",
+    .consequence = "The group peer leaves the port out meanwhile.",
+};
+
+static struct umad_call one_hop(const struct read_context *context,
+                                enum mad_attribute attribute, unsigned port) {
+  return (struct umad_call){
+      .request = {MAD_SUBNET_BY_PATH, attribute, port,
+                  .path = {1, {(uint8_t)context->node->port}}}};
+}
+
+static int ask_address(const struct read_context *context,
+                       struct far_end *far) {
+  context->set->work.mad.asked = context->now;
+  struct mad_node_info node;
+  struct umad_call call = one_hop(context, MAD_NODE_INFO, 0);
+  int status = mad_port_ask(context, &call, 1);
+  if (status != 0 || (status = mad_decode_node_info(call.data, &node)) != 0)
+    return status;
+
+  struct mad_port_info port;
+  call = one_hop(context, MAD_PORT_INFO, node.is_switch ? 0 : node.entry_port);
+  if ((status = mad_port_ask(context, &call, 1)) != 0)
+    return status;
+  mad_decode_port_info(call.data, NULL, &port);
+  far->guid = node.guid;
+  far->port = node.entry_port;
+  far->lid = mad_lid_is_valid(port.lid) ? port.lid : 0;
+  return 0;
+}
+
+static bool same_address(const struct far_end *a, const struct far_end *b) {
+  return a->guid == b->guid && a->port == b->port && a->lid == b->lid;
+}
+
+/* Replaces `far` as far as the answers go. */
+static int identify(const struct read_context *context, struct far_end *far) {
+  struct far_end next;
+  memset(&next, 0, sizeof(next));
+  struct umad_call call = one_hop(context, MAD_NODE_DESCRIPTION, 0);
+  int status = ask_address(context, &next);
+  if (status != 0 || (status = mad_port_ask(context, &call, 1)) != 0) {
+    far->is_current = false;
+    far->lid = 0;
+    return status;
+  }
+  char name[MAD_NAME_SIZE];
+  mad_decode_node_description(call.data, name);
+  text_copy(next.name, sizeof(next.name), name);
+  next.is_current = true;
+  next.capabilities = far->capabilities;
+
+  /* Counters travel by LID, so they need a subnet manager. */
+  if (context->link.state == STATE_INIT || context->link.state == STATE_ARMED)
+    next.lid = 0;
+  if (next.lid != 0 && !same_address(&next, far)) {
+    call.request = (struct mad_request){MAD_PERFORMANCE, MAD_CLASS_PORT_INFO,
+                                        .lid = next.lid};
+    status = mad_port_ask(context, &call, 1);
+    next.capabilities = status == 0 ? mad_decode_capabilities(call.data) : 0;
+    next.lid = status == 0 ? next.lid : 0;
+  }
+  memcpy(far, &next, sizeof(next));
+  return status;
+}
+
+static int list_readings(const struct far_end *far, struct readings *found) {
+  static const struct known_file port = {"peer_port", "port",
+                                         .kind = READING_LEVEL};
+  char guid[17];
+  text_format(guid, sizeof(guid), "%016" PRIx64, far->guid);
+  int status = readings_set_data(found, far, sizeof(*far));
+  if (status == 0)
+    status = readings_add_text(found, "peer", *far->name ? far->name : guid);
+  if (status == 0)
+    status = readings_add_text(found, "peer_guid", guid);
+  if (status == 0)
+    status = readings_add_known(found, &port);
+  for (size_t i = 0; i < found->count; i++)
+    found->items[i].is_internal = !far->is_current;
+
+  for (enum mad_counter id = 0; id < MAD_COUNTER_COUNT; id++) {
+    if (status != 0 || far->lid == 0 ||
+        mad_counter_attribute(id, far->capabilities) == 0)
+      continue;
+    const char *name = mad_counter_name(id);
+    if ((status = readings_add(found, "peer_", name, name)) == 0)
+      found->items[found->count - 1].ceiling =
+          mad_counter_ceiling(id, far->capabilities);
+  }
+  return status;
+}
 
 static int scan(struct read_context *context, struct readings *found) {
-  (void)context, (void)found;
-  return 0;
+  struct far_end far;
+  memset(&far, 0, sizeof(far));
+  if (context->set->readings.data != NULL)
+    memcpy(&far, context->set->readings.data, sizeof(far));
+  struct retry *retry = &context->set->work.mad.retry;
+  mad_port_link_changed(context);
+
+  if (context->node->layer != LAYER_INFINIBAND) {
+    mad_port_failed(context, &use, -EPROTONOSUPPORT);
+  } else if (context->link.state == STATE_DOWN) {
+    far.is_current = false;
+    far.lid = 0;
+  } else if (!retry_due(retry, context->now)) {
+    context->wants_scan = true;
+  } else {
+    bool had_counters = far.lid != 0;
+    int status = identify(context, &far);
+    if (status != 0)
+      mad_port_failed(context, &use, status);
+    else if (!had_counters) /* otherwise it is a read that has to succeed */
+      mad_port_succeeded(context, &use);
+    /* The subnet manager may not have reached the switch yet. */
+    if (status == 0 && far.lid == 0 && context->link.state == STATE_ACTIVE)
+      retry->not_before = context->now + 5 * SECOND;
+    context->wants_scan |= status != 0 || !retry_due(retry, context->now);
+  }
+  return far.guid != 0 ? list_readings(&far, found) : 0;
+}
+
+/* A reply does not name its sender, so the far end is asked again unless all is
+ * as expected of it: no counter has fallen, no error or link down is new, it
+ * has received at least our requests, and no more data than the link carries.
+ */
+static bool may_be_another_port(const struct read_context *context,
+                                const struct mad_port_query *query) {
+  uint64_t requests = query->count + (context->set->work.mad.asked ? 2 : 0);
+  context->set->work.mad.asked = 0;
+  /* Twice the rate, in words of 32 bits, since the times are not exact. */
+  double words_per_second =
+      (double)(context->link.rate ? context->link.rate : mad_rate(4, MAD_XDR)) /
+      16;
+  bool is_doubtful = false;
+  for (enum mad_counter id = 0; id < MAD_COUNTER_COUNT; id++) {
+    struct reading *reading =
+        readings_find_source(&context->set->readings, mad_counter_name(id));
+    uint64_t value;
+    if (reading == NULL || !mad_port_query_value(query, id, &value))
+      continue;
+    uint64_t before = reading->work.raw, rise = value - before;
+    double seconds = (double)(clock_now() - reading->work.time) / SECOND;
+    bool is_data = id == MAD_XMIT_DATA || id == MAD_RCV_DATA;
+    is_doubtful |= value < before || (id < MAD_ERROR_COUNT && rise > 0) ||
+                   (id == MAD_RCV_PACKETS && rise < requests) ||
+                   (is_data && (double)rise > words_per_second * seconds);
+  }
+  return is_doubtful;
+}
+
+/* Gives -ESTALE if the cable or the LID has changed. */
+static int read_counters(struct read_context *context,
+                         const struct far_end *far) {
+  struct mad_port_query query = {far->lid, far->port,
+                                 .capabilities = far->capabilities};
+  mad_port_query_add(&query, MAD_LINK_DOWNED);
+  mad_port_query_add(&query, MAD_RCV_PACKETS);
+  int status = mad_port_ask(context, query.calls, query.count);
+  bool has_any = status == 0 || query.calls[0].status == 0 ||
+                 (query.count > 1 && query.calls[1].status == 0);
+  if (has_any && (status != 0 || may_be_another_port(context, &query))) {
+    struct far_end now;
+    if (ask_address(context, &now) != 0 || !same_address(&now, far))
+      return -ESTALE;
+  }
+
+  for (enum mad_counter id = 0; id < MAD_COUNTER_COUNT; id++) {
+    struct reading *reading =
+        readings_find_source(&context->set->readings, mad_counter_name(id));
+    if (reading == NULL ||
+        !mad_port_query_value(&query, id, &reading->work.raw))
+      continue;
+    reading->work.time = clock_now();
+    if (reading->work.wanted && !reading->work.fresh)
+      read_context_record(context, reading, 0, reading->work.raw);
+  }
+  return status;
+}
+
+static void read_peer(struct read_context *context) {
+  const struct readings *readings = &context->set->readings;
+  const struct far_end *far = readings->data;
+  struct reading *port = readings_find_source(readings, "port");
+  bool wants_counters = false;
+  for (size_t i = 0; i < readings->count; i++)
+    wants_counters |= readings->items[i].kind == READING_COUNTER &&
+                      read_context_should_read(context, &readings->items[i]);
+
+  if (wants_counters &&
+      retry_due(&context->set->work.mad.retry, context->now)) {
+    int status = read_counters(context, far);
+    context->wants_scan |= status != 0;
+    if (status == -ESTALE)
+      return;
+    if (status == 0) {
+      mad_port_succeeded(context, &use);
+    } else {
+      context->errors++;
+      mad_port_failed(context, &use, status);
+    }
+  }
+  if (port != NULL && read_context_should_read(context, port))
+    read_context_record(context, port, 0, far->port);
 }
 
 const struct reader reader_peer = {
     .what = "peer",
     .job = READ_JOB_PEER,
     .on_port = true,
+    .follows_link = true,
     .scan = scan,
+    .read = read_peer,
 };

@@ -1,5 +1,6 @@
 /* The standard InfiniBand port counters. */
 #include "devices/reader.h"
+#include "devices/readers/pma_by_mad.h"
 #include "kernel/sysfs.h"
 
 /* These stop at their largest value instead of wrapping. */
@@ -54,13 +55,19 @@ static int scan_ext(struct read_context *context, struct readings *found) {
   return scan_folder(context, found, "counters_ext", "ext_");
 }
 
+static void read_counters(struct read_context *context) {
+  if (context->device->options->counters_by_mad)
+    pma_by_mad_read(context);
+  read_context_read_files(context);
+}
+
 const struct reader reader_pma = {
     .what = "counters",
     .job = READ_JOB_COUNTERS,
     .on_port = true,
     .scan = scan,
     .classify = classify,
-    .read = read_context_read_files,
+    .read = read_counters,
 };
 
 const struct reader reader_pma_ext = {

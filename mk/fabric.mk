@@ -1,0 +1,5 @@
+# MADs: the library, and the simulated subnet that the tests start.
+
+PACKAGES += libibumad-dev ibsim-utils libumad2sim0 opensm infiniband-diags
+CORE_LIBS += -libumad
+$(BUILD)/programs/watch_mads.so: EXTRA_LIBS = -libumad

@@ -1,0 +1,175 @@
+/* InfiniBand management datagrams: Get requests, and what their replies mean.
+ * Nothing here can build another method. These calls touch only their
+ * arguments, and take any bytes for a reply. */
+#ifndef KERNEL_MAD_H
+#define KERNEL_MAD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MAD_SIZE 256
+#define MAD_DATA_SIZE 192 /* of an attribute */
+#define MAD_HOP_LIMIT 63
+#define MAD_NAME_SIZE 65
+#define MAD_ALL_PORTS 255
+
+enum mad_class {
+  MAD_SUBNET_BY_LID = 0x01,
+  MAD_PERFORMANCE = 0x04,
+  MAD_SUBNET_BY_PATH = 0x81, /* needs no subnet manager */
+};
+
+enum mad_attribute {
+  MAD_NODE_DESCRIPTION = 0x10,
+  MAD_NODE_INFO = 0x11,
+  MAD_PORT_INFO = 0x15,
+  /* Of MAD_PERFORMANCE. */
+  MAD_CLASS_PORT_INFO = 0x01,
+  MAD_PORT_COUNTERS = 0x12,
+  MAD_PORT_COUNTERS_EXTENDED = 0x1d,
+};
+
+/* The port by which each hop leaves. All zero leads to our own port. */
+struct mad_path {
+  uint8_t hops;
+  uint8_t ports[MAD_HOP_LIMIT];
+};
+
+struct mad_request {
+  enum mad_class class;
+  enum mad_attribute attribute;
+  unsigned port; /* whose PortInfo or counters */
+  unsigned lid;
+  struct mad_path path;
+  uint64_t key; /* the M_Key; counter requests carry none */
+};
+
+void mad_encode_get(const struct mad_request *request, uint32_t transaction,
+                    uint8_t mad[MAD_SIZE]);
+
+uint32_t mad_transaction(const uint8_t mad[MAD_SIZE]);
+
+/* Copies the attribute and returns 0 if `size` bytes answer the request.
+ * Otherwise gives -EOPNOTSUPP for an attribute that the node lacks, -EREMOTEIO
+ * for another refusal, or -EBADMSG. */
+int mad_decode_reply(const struct mad_request *request, const uint8_t *mad,
+                     size_t size, uint8_t data[MAD_DATA_SIZE]);
+
+struct mad_node_info {
+  uint64_t guid;
+  bool is_switch;
+  unsigned ports;
+  unsigned entry_port; /* by which the request came in */
+};
+
+/* Returns 0, or -EBADMSG if no node could say this. */
+int mad_decode_node_info(const uint8_t data[MAD_DATA_SIZE],
+                         struct mad_node_info *info);
+
+/* The name is printable, and may be empty. */
+void mad_decode_node_description(const uint8_t data[MAD_DATA_SIZE],
+                                 char name[MAD_NAME_SIZE]);
+
+/* From slow to fast. */
+enum mad_speed {
+  MAD_SPEED_UNKNOWN,
+  MAD_SDR,
+  MAD_DDR,
+  MAD_QDR,
+  MAD_FDR,
+  MAD_EDR,
+  MAD_HDR,
+  MAD_NDR,
+  MAD_XDR,
+  MAD_SPEED_COUNT
+};
+
+#define MAD_LANE_LIMIT 12
+
+/* What is not known is 0. */
+struct mad_port_info {
+  unsigned lid, sm_lid;
+  unsigned state, phys_state; /* numbered as in sysfs */
+  unsigned lanes, mtu;
+  enum mad_speed speed;
+  unsigned supported_lanes;  /* bit n is set if n lanes are */
+  unsigned supported_speeds; /* likewise, by enum mad_speed */
+  uint32_t mask;             /* of capabilities */
+  uint16_t mask2;
+};
+
+/* A switch states its capabilities only for port 0, so pass that port's info
+ * for its other ports, and otherwise NULL. */
+void mad_decode_port_info(const uint8_t data[MAD_DATA_SIZE],
+                          const struct mad_port_info *port_zero,
+                          struct mad_port_info *info);
+
+/* Whether requests can be routed to it. */
+static inline bool mad_lid_is_valid(unsigned lid) {
+  return lid > 0 && lid < 0xc000;
+}
+
+const char *mad_speed_name(enum mad_speed speed);
+
+/* In bits per second, as sysfs states it. */
+uint64_t mad_rate(unsigned lanes, enum mad_speed speed);
+
+/* What a node's counters can do. */
+enum mad_capability {
+  MAD_SUMS_PORTS = 1, /* it answers for MAD_ALL_PORTS */
+  MAD_HAS_WIDE_TRAFFIC = 2,
+  MAD_HAS_UNICAST = 4,
+  MAD_HAS_XMIT_WAIT = 8,
+  MAD_HAS_WIDE_ERRORS = 16,
+};
+
+/* From ClassPortInfo. */
+unsigned mad_decode_capabilities(const uint8_t data[MAD_DATA_SIZE]);
+
+enum mad_counter {
+  MAD_SYMBOL_ERROR,
+  MAD_LINK_ERROR_RECOVERY,
+  MAD_LINK_DOWNED,
+  MAD_RCV_ERRORS,
+  MAD_RCV_REMOTE_PHYSICAL_ERRORS,
+  MAD_RCV_SWITCH_RELAY_ERRORS,
+  MAD_XMIT_DISCARDS,
+  MAD_XMIT_CONSTRAINT_ERRORS,
+  MAD_RCV_CONSTRAINT_ERRORS,
+  MAD_LOCAL_LINK_INTEGRITY_ERRORS,
+  MAD_EXCESSIVE_BUFFER_OVERRUN_ERRORS,
+  MAD_VL15_DROPPED,
+  MAD_XMIT_WAIT,
+  MAD_XMIT_DATA,
+  MAD_RCV_DATA,
+  MAD_XMIT_PACKETS,
+  MAD_RCV_PACKETS,
+  MAD_UNICAST_XMIT_PACKETS,
+  MAD_UNICAST_RCV_PACKETS,
+  MAD_MULTICAST_XMIT_PACKETS,
+  MAD_MULTICAST_RCV_PACKETS,
+  MAD_COUNTER_COUNT
+};
+
+/* The counters before this one count errors. */
+#define MAD_ERROR_COUNT MAD_XMIT_WAIT
+
+/* The name of its file in a port's counters/. */
+const char *mad_counter_name(enum mad_counter counter);
+
+/* Gives MAD_COUNTER_COUNT for any other name. */
+enum mad_counter mad_counter_by_name(const char *name);
+
+/* The attribute with the counter's widest form, or 0 if the node has none. */
+enum mad_attribute mad_counter_attribute(enum mad_counter counter,
+                                         unsigned capabilities);
+
+/* Where that form stops counting; 0 if it has 64 bits. */
+uint64_t mad_counter_ceiling(enum mad_counter counter, unsigned capabilities);
+
+/* `data` is the attribute that mad_counter_attribute names. */
+uint64_t mad_decode_counter(const uint8_t data[MAD_DATA_SIZE],
+                            enum mad_counter counter, unsigned capabilities);
+
+#endif

@@ -1,0 +1,71 @@
+/* Sends MADs through a local port, and hands each reply to whoever asked.
+ *
+ * The process has one descriptor for each port, which all threads share and
+ * which stays open: it does not keep a device from being removed, and ibsim
+ * works no other way. Any thread may make these calls. None blocks for long,
+ * whatever the fabric or the library does. Errors are negative errnos. */
+#ifndef KERNEL_UMAD_H
+#define KERNEL_UMAD_H
+
+#include "kernel/mad.h"
+
+#define UMAD_DEVICE_SIZE 20 /* libibumad takes no longer names */
+
+struct umad_address {
+  const char *device;
+  unsigned port;
+  /* Optional: a number that changes when the name passes to another device. */
+  uint64_t registration;
+};
+
+/* Gives -ENOPKG without ib_umad. This one call may block, under ibsim. */
+int umad_check_module(void);
+
+struct umad_channel;
+
+/* Borrows the port's channel. If it must be opened, waits up to 0.5 s for
+ * that, and then gives -EINPROGRESS. */
+int umad_channel_get(const struct umad_address *address,
+                     struct umad_channel **channel);
+void umad_channel_put(struct umad_channel *channel);
+
+/* The port that the address stood for. */
+const char *umad_channel_device(const struct umad_channel *channel);
+unsigned umad_channel_port(const struct umad_channel *channel);
+
+/* One request. It must stay in place from its start until it is done. */
+struct umad_call {
+  struct mad_request request;
+  uint64_t time_limit; /* optional, for a caller that cannot wait 0.6 s */
+  enum { CALL_IDLE, CALL_IN_FLIGHT, CALL_DONE } state;
+  /* 0; an error of mad_decode_reply or of the descriptor; -ETIMEDOUT if the
+   * node was silent; -EBUSY if not even our own kernel has answered lately; or
+   * -ECANCELED. */
+  int status;
+  bool was_sent;
+  uint64_t time; /* of the reply */
+  uint8_t data[MAD_DATA_SIZE];
+
+  uint32_t transaction;
+  struct umad_call *next;
+};
+
+/* Sends call->request, which the kernel tries three times in 0.6 s. */
+void umad_start(struct umad_channel *channel, struct umad_call *call);
+
+/* Waits until one of the calls is done, makes it idle and returns it. Returns
+ * NULL if all are idle. */
+struct umad_call *umad_wait(struct umad_channel *channel,
+                            struct umad_call *calls, size_t count);
+
+/* Starts all the calls and waits for all. Returns the first failed status. */
+int umad_ask(struct umad_channel *channel, struct umad_call *calls,
+             size_t count);
+
+/* For shutdown: every call ends within 50 ms, and so does each later one. */
+void umad_cancel_all(void);
+
+/* The cause of any of these errors, with its remedy, as part of a sentence. */
+const char *umad_error_text(int error);
+
+#endif
