@@ -81,7 +81,9 @@ void descriptor_release(int *fd) {
     held--;
   }
   pthread_mutex_unlock(&lock);
-  /* Not close(): ibsim's preload takes every number from 1024 for its own. */
-  syscall(SYS_close, *fd);
+  if (*fd < DESCRIPTOR_FIRST)
+    close(*fd);
+  else /* ibsim's preload takes every number from there for its own */
+    syscall(SYS_close, *fd);
   *fd = -1;
 }

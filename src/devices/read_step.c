@@ -115,9 +115,8 @@ static bool scan(const struct reader *reader, struct read_context *context) {
 }
 
 /* Returns false if the device has gone. */
-static bool read_values(struct read_step *step, enum read_part part,
+static bool read_values(const struct reader *reader, enum read_part part,
                         struct read_context *context) {
-  const struct reader *reader = readers[step->id];
   int folder_fd = -1;
   context->folder_fd = &folder_fd;
   reader->read(context);
@@ -129,12 +128,14 @@ static bool read_values(struct read_step *step, enum read_part part,
     return false;
 
   /* One message for the set, although it is read in two parts. */
-  if (part == PART_REST && step->first_failed)
+  if (part == PART_REST && context->set->work.first_failed)
     context->failed.count = 0;
-  if (part == PART_REST && step->first_recovered)
+  if (part == PART_REST && context->set->work.first_recovered)
     context->recovered.count = 0;
-  step->first_failed = part == PART_FIRST && context->failed.count > 0;
-  step->first_recovered = part == PART_FIRST && context->recovered.count > 0;
+  context->set->work.first_failed =
+      part == PART_FIRST && context->failed.count > 0;
+  context->set->work.first_recovered =
+      part == PART_FIRST && context->recovered.count > 0;
   read_context_log(context, reader->what);
   return true;
 }
@@ -192,7 +193,7 @@ void read_step_run(struct read_step *step, enum read_part part,
 
   pthread_mutex_unlock(lock);
   bool has_changed = is_scan && scan(reader, &context);
-  bool has_gone = !is_scan && !read_values(step, part, &context);
+  bool has_gone = !is_scan && !read_values(reader, part, &context);
   pthread_mutex_lock(lock);
 
   if (!is_scan && !end_part(&context, part, requested) && part == PART_FIRST)

@@ -37,7 +37,6 @@ struct read_step {
   bool scan_requested;
   uint64_t requested[PART_COUNT]; /* when; 0 if it is not */
   bool is_running;
-  bool first_failed, first_recovered; /* and has logged that */
 
   /* From the worker. */
   bool did_read, wants_scan, has_next;

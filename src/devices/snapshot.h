@@ -109,6 +109,7 @@ struct counter_set {
     struct retry netlink;     /* of the request that stands in for the files */
     char netdev[IF_NAMESIZE]; /* as netlink last told it, if `has_netdev` */
     bool has_netdev;
+    bool first_failed, first_recovered; /* what the first part has logged */
     uint64_t asked; /* when a value that is kept between rounds was read */
     uint64_t verbs_stamp; /* of the state in which verbs last answered, or 0 */
     struct {
