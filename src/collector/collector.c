@@ -2,21 +2,27 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "health/monitor.h"
 #include "series/groups.h"
 
 #include <stdlib.h>
 
 #define DISCOVERY_TIME (2 * SECOND)
+#define LONGEST_PCI_WAIT (200 * MILLISECOND)
 
 struct collector {
   const struct selection *selection;
   struct inventory *inventory;
+  const struct health_options *health; /* NULL if nothing is judged */
+  struct monitor *monitor;             /* likewise */
+  struct pci_scan *pci_scan;           /* may be NULL */
+  bool has_judged_all;
   bool explained_missing_folders;
   bool was_late; /* a device has been, in any round */
 };
 
 static void free_plan(void *plan) {
-  plan_clear(plan);
+  device_plan_clear(plan);
   free(plan);
 }
 
@@ -32,17 +38,36 @@ static void explain_missing_folders(struct collector *collector,
               port->instance);
 }
 
+/* For a caller whose few rounds follow each other at once, a second try would
+ * only cost the time of the first again. */
+static void drop_failed_reads(const struct device *device) {
+  for (size_t n = 0; n < device->node_count; n++)
+    for (size_t id = 0; id < SET_COUNT; id++) {
+      const struct readings *list = &device->nodes[n].sets[id].readings;
+      for (size_t i = 0; i < list->count; i++)
+        list->items[i].needed &= list->items[i].error == 0;
+    }
+}
+
+static bool tries_once(const struct collector *collector) {
+  return collector->health != NULL && collector->health->pace != PACE_STEADY;
+}
+
 static void *make_plan(struct device *device, void *context) {
   struct collector *collector = context;
-  struct plan *plan = malloc(sizeof(*plan));
+  struct device_plan *plan = calloc(1, sizeof(*plan));
   if (plan == NULL)
     return NULL;
-  *plan = (struct plan){.device = device, .selection = collector->selection};
-  groups_plan(plan);
-  if (plan->failed) {
+  bool is_bound = collector->health == NULL || device_plan_bind(plan, device);
+  plan->series =
+      (struct plan){.device = device, .selection = collector->selection};
+  groups_plan(&plan->series);
+  if (!is_bound || plan->series.failed) {
     free_plan(plan);
     return NULL;
   }
+  if (collector->health != NULL)
+    device_plan_mark(plan, collector->health->reads_for_itself);
 
   for (size_t i = 1; i < device->node_count; i++) {
     const struct node *port = &device->nodes[i];
@@ -51,25 +76,52 @@ static void *make_plan(struct device *device, void *context) {
       state->needed = true; /* for ports_active */
     explain_missing_folders(collector, port);
   }
+  if (tries_once(collector))
+    drop_failed_reads(device);
   return plan;
+}
+
+static bool start_judging(struct collector *collector,
+                          const struct device_options *options) {
+  const struct selection *selection = collector->selection;
+  collector->monitor =
+      monitor_create(collector->health,
+                     groups_has(selection, GROUP_HEALTH) ? selection : NULL);
+  if (collector->health->scans_nothing)
+    return collector->monitor != NULL;
+  collector->pci_scan = pci_scan_create(options);
+  return collector->monitor != NULL && collector->pci_scan != NULL;
+}
+
+struct collector *collector_create_with_health(
+    const struct device_options *options, const struct selection *selection,
+    uint64_t interval, const struct health_options *health) {
+  struct collector *collector = calloc(1, sizeof(*collector));
+  if (collector == NULL)
+    return NULL;
+  collector->selection = selection;
+  collector->health = health;
+  struct planner planner = {groups_sets(selection) | SET_BIT(SET_LINK),
+                            make_plan, free_plan, collector};
+  if (health != NULL)
+    planner.sets |= monitor_sets(health);
+  if (health == NULL || start_judging(collector, options))
+    collector->inventory = inventory_create(options, &planner, interval);
+  if (collector->inventory == NULL) {
+    collector_destroy(collector, 0);
+    return NULL;
+  }
+  inventory_discover(collector->inventory, DISCOVERY_TIME);
+  return collector;
 }
 
 struct collector *collector_create(const struct device_options *options,
                                    const struct selection *selection,
                                    uint64_t interval) {
-  struct collector *collector = calloc(1, sizeof(*collector));
-  if (collector == NULL)
-    return NULL;
-  struct planner planner = {groups_sets(selection) | SET_BIT(SET_LINK),
-                            make_plan, free_plan, collector};
-  collector->selection = selection;
-  collector->inventory = inventory_create(options, &planner, interval);
-  if (collector->inventory == NULL) {
-    free(collector);
-    return NULL;
-  }
-  inventory_discover(collector->inventory, DISCOVERY_TIME);
-  return collector;
+  static const struct health_options health = {.reads_for_itself = true};
+  return collector_create_with_health(
+      options, selection, interval,
+      groups_has(selection, GROUP_HEALTH) ? &health : NULL);
 }
 
 struct device_counts {
@@ -123,36 +175,67 @@ static void add_counts(struct collector *collector, struct batch *batch) {
                    inventory_status(inventory).errors);
 }
 
-static void add_samples(struct collector *collector, struct batch *batch) {
+/* A value that was read within `tolerance` of the round's start has its time.
+ */
+static void finish_round(struct collector *collector, struct batch *batch,
+                         uint64_t tolerance, uint64_t pci_wait) {
   const struct inventory *inventory = collector->inventory;
-  /* Values share the round's time, unless that would bend their rates. */
-  uint64_t tolerance =
-      MAX_OF(inventory_status(inventory).interval / 100, 25 * MILLISECOND);
-  for (size_t i = 0; i < inventory_status(inventory).count; i++)
-    if (inventory_at(inventory, i)->plan != NULL)
-      plan_emit(inventory_at(inventory, i)->plan, batch,
-                inventory_status(inventory).start, tolerance);
+  uint64_t start = inventory_status(inventory).start;
+  const struct device_entry *entry;
+  for (size_t i = 0; (entry = inventory_at(inventory, i)) != NULL; i++) {
+    if (entry->plan != NULL)
+      plan_emit(entry->plan, batch, start, tolerance);
+    if (entry->device != NULL && tries_once(collector))
+      drop_failed_reads(entry->device);
+  }
   add_counts(collector, batch);
+  if (collector->monitor == NULL)
+    return;
+
+  const struct bare_functions *bare =
+      collector->pci_scan == NULL
+          ? NULL
+          : pci_scan_update(collector->pci_scan, inventory, pci_wait);
+  collector->has_judged_all =
+      monitor_round(collector->monitor, inventory, bare);
+  monitor_add_samples(collector->monitor, batch);
 }
 
 void collector_round(struct collector *collector, struct batch *batch) {
   inventory_round(collector->inventory);
-  add_samples(collector, batch);
+  uint64_t interval = inventory_status(collector->inventory).interval;
+  /* Values share the round's time, unless that would bend their rates. */
+  finish_round(collector, batch, MAX_OF(interval / 400, 10 * MILLISECOND),
+               MIN_OF(interval / 10, LONGEST_PCI_WAIT));
 }
 
 void collector_whole_round(struct collector *collector, struct batch *batch,
                            uint64_t stall_time) {
   inventory_whole_round(collector->inventory, stall_time);
-  add_samples(collector, batch);
+  finish_round(collector, batch, 0, stall_time);
 }
 
 struct inventory *collector_inventory(const struct collector *collector) {
   return collector->inventory;
 }
 
+struct monitor *collector_monitor(const struct collector *collector) {
+  return collector->monitor;
+}
+
+bool collector_has_judged_all(const struct collector *collector) {
+  return collector->has_judged_all;
+}
+
 bool collector_destroy(struct collector *collector, uint64_t deadline) {
-  if (!inventory_destroy(collector->inventory, deadline))
+  bool has_stopped =
+      pci_scan_destroy(collector->pci_scan, clock_share(deadline, 2));
+  collector->pci_scan = NULL;
+  monitor_destroy(collector->monitor);
+  collector->monitor = NULL;
+  if (collector->inventory != NULL &&
+      !inventory_destroy(collector->inventory, deadline))
     return false;
   free(collector);
-  return true;
+  return has_stopped;
 }

@@ -1,10 +1,10 @@
 #include "collector/doctor.h"
 
 #include "base/clock.h"
+#include "collector/state_file.h"
+#include "health/check.h"
 #include "health/missing.h"
-#include "health/rails.h"
-#include "health/error_rates.h"
-#include "health/monitor.h"
+#include "series/groups.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -13,79 +13,109 @@
 /* What the collector is told, so that it gives slow devices their time. */
 #define NOMINAL_INTERVAL (10 * SECOND)
 /* A verdict may drain a node, so a device that is merely slow gets its time. */
-#define STALL_TIMEOUT (5 * SECOND)
+#define STALL_TIME (5 * SECOND)
 #define STOP_TIME (200 * MILLISECOND)
+
+const char *doctor_topic(size_t index) {
+  static const char *const own[] = {"absent", "state",   "namespace", "ib_cm",
+                                    "verbs",  "netlink", "peer"};
+  if (index < CHECK_COUNT)
+    return checks[index]->topic;
+  return index - CHECK_COUNT < COUNT_OF(own) ? own[index - CHECK_COUNT] : NULL;
+}
+
+static bool can_fail(const struct doctor *doctor, const char *topic,
+                     enum severity severity) {
+  if (text_list_has(&doctor->ignored, topic))
+    return false;
+  if (text_list_has(&doctor->failing, topic))
+    return true;
+  return doctor->tolerates_warnings ? severity == SEVERITY_CRITICAL
+                                    : doctor->failing.count == 0;
+}
 
 static void add_finding(const struct finding *finding, void *context) {
   struct doctor *doctor = context;
+  if (text_list_has(&doctor->ignored, finding->topic))
+    return;
   if (array_reserve(&doctor->findings, &doctor->capacity, doctor->count + 1,
-                    sizeof(*finding)) == 0)
-    doctor->findings[doctor->count++] = *finding;
-  else
+                    sizeof(*finding)) != 0) {
     doctor->lacks_memory = true;
-}
-
-/* Keeps the last word on each topic of each instance. */
-static void update_finding(const struct finding *finding, void *context) {
-  struct doctor *doctor = context;
-  for (size_t i = doctor->count; i-- > 0;)
-    if (strcmp(doctor->findings[i].instance, finding->instance) == 0 &&
-        strcmp(doctor->findings[i].topic, finding->topic) == 0)
-      doctor->findings[i] = doctor->findings[--doctor->count];
-  if (finding->severity != SEVERITY_OK)
-    add_finding(finding, doctor);
-}
-
-static void look(struct doctor *doctor, struct monitor *monitor) {
-  struct batch batch = {0};
-  collector_whole_round(doctor->collector, &batch, STALL_TIMEOUT);
-  doctor->lacks_memory |=
-      !monitor_round(monitor, doctor->inventory,
-                    &(struct finding_sink){update_finding, doctor});
-  batch_free(&batch);
+    return;
+  }
+  struct finding *added = &doctor->findings[doctor->count++];
+  *added = *finding;
+  if (!can_fail(doctor, finding->topic, finding->severity))
+    added->severity = SEVERITY_NOTE;
 }
 
 /* Also true if a device might match, and could not be opened to tell. */
 static bool has_port(const struct inventory *inventory,
                      const struct patterns *patterns) {
-  for (size_t i = 0; i < inventory_status(inventory).count; i++) {
-    const struct device_entry *entry = inventory_at(inventory, i);
-    const struct device *device = entry->device;
+  const struct device_entry *entry;
+  for (size_t i = 0; (entry = inventory_at(inventory, i)) != NULL; i++)
     if (entry->is_unknown)
       return true;
-    for (size_t n = 1; device != NULL && n < device->node_count; n++)
-      if (patterns == NULL ||
-          patterns_match_port(patterns, device->name, device->nodes[n].port))
-        return true;
-  }
+  for (struct port_iterator at = {0}; inventory_next_port(inventory, &at);)
+    if (patterns == NULL ||
+        patterns_match_port(patterns, at.entry->device->name, at.port->port))
+      return true;
   return false;
 }
 
-static void judge_absence(struct doctor *doctor,
-                          const struct text_list *expected,
-                          const struct finding_sink *sink) {
-  static const char remedy[] =
-      "Check with lspci that the adapter is there, and in dmesg that its "
-      "driver has loaded. A container may not be shown the host's devices.";
-  if (expected->count == 0 && !has_port(doctor->inventory, NULL)) {
+static bool has_vanished(const struct doctor *doctor,
+                         const struct patterns *patterns) {
+  for (size_t i = 0; i < doctor->count; i++)
+    if (doctor->findings[i].severity == SEVERITY_CRITICAL &&
+        strcmp(doctor->findings[i].topic, check_vanished.topic) == 0 &&
+        (patterns == NULL ||
+         patterns_match_port(patterns, doctor->findings[i].device, 1)))
+      return true;
+  return false;
+}
+
+/* `word` is NULL for any port at all. */
+static void require_port(struct doctor *doctor, const char *word) {
+  struct patterns one = {0}, *patterns = word != NULL ? &one : NULL;
+  char error[128];
+  if (word != NULL && patterns_add_ports(&one, word, error, sizeof(error))) {
+    doctor->lacks_memory = true;
+  } else if (!has_port(doctor->inventory, patterns) &&
+             !has_vanished(doctor, patterns)) {
     struct finding finding = finding_on_host();
-    finding_say(&finding, "No RDMA device was found%s.",
-                inventory_status(doctor->inventory).count > 0 ? " to check"
-                                                               : "");
-    finding_report(&finding, SEVERITY_CRITICAL, "absent", remedy, sink);
+    if (word != NULL)
+      finding_say(&finding, "No RDMA port matches '%s'.", word);
+    else
+      finding_say(&finding, "No RDMA device was found%s.",
+                  inventory_at(doctor->inventory, 0) ? " to check" : "");
+    finding_report(&finding, SEVERITY_CRITICAL, "absent",
+                   "Check with lspci that the adapter is there, and in dmesg "
+                   "that its driver has loaded. A container may not be shown "
+                   "the host's devices.",
+                   &(struct finding_sink){add_finding, doctor});
   }
-  for (size_t i = 0; i < expected->count; i++) {
-    struct patterns one = {0};
-    char error[128];
-    if (patterns_add(&one, expected->items[i], error, sizeof(error)) != 0) {
-      doctor->lacks_memory = true;
-    } else if (!has_port(doctor->inventory, &one)) {
-      struct finding finding = finding_on_host();
-      finding_say(&finding, "No RDMA port matches '%s'.", expected->items[i]);
-      finding_report(&finding, SEVERITY_CRITICAL, "absent", remedy, sink);
-    }
-    patterns_free(&one);
+  patterns_free(&one);
+}
+
+static void report_state(struct doctor *doctor, int error) {
+  struct finding finding = finding_on_host();
+  const struct finding_sink sink = {add_finding, doctor};
+  if (error == -EBADMSG) {
+    finding_say(&finding, "The state file %s was damaged, and starts anew.",
+                doctor->state_path);
+    finding_report(&finding, SEVERITY_NOTE, "state",
+                   "If this recurs, look for what else writes to it.", &sink);
+    return;
   }
+  finding_say(&finding, "Cannot keep the state in %s", doctor->state_path);
+  if (error == -EINVAL || error == -ELOOP)
+    finding_say(&finding, ": it is not a regular file.");
+  else
+    finding_say_error(&finding, error);
+  finding_report(&finding, SEVERITY_WARNING, "state",
+                 "What happens between runs goes unseen. Name a file in a "
+                 "folder that can be written, such as /run.",
+                 &sink);
 }
 
 static int compare_findings(const void *first, const void *second) {
@@ -98,61 +128,86 @@ static int compare_findings(const void *first, const void *second) {
   return order != 0 ? order : strcmp(a->text, b->text);
 }
 
-/* A stall is found both by the monitor and as a cause of missing data. */
-static void sort_findings(struct doctor *doctor) {
-  if (doctor->count == 0)
-    return;
-  struct finding *findings = doctor->findings;
-  qsort(findings, doctor->count, sizeof(*findings), compare_findings);
-  size_t kept = 1;
-  for (size_t i = 1; i < doctor->count; i++)
-    if (compare_findings(&findings[kept - 1], &findings[i]) != 0)
-      findings[kept++] = findings[i];
-  doctor->count = kept;
+static void read_round(struct doctor *doctor) {
+  struct batch batch = {0};
+  collector_whole_round(doctor->collector, &batch, STALL_TIME);
+  doctor->lacks_memory |= !collector_has_judged_all(doctor->collector);
+  batch_free(&batch);
 }
 
-static int examine(struct doctor *doctor, struct monitor *monitor,
-                   struct baseline *baseline, const struct text_list *expected,
-                   uint64_t duration) {
-  const struct inventory *inventory = doctor->inventory;
-  look(doctor, monitor);
-  doctor->lacks_memory |= !error_rates_mark(baseline, inventory);
-  clock_sleep_until(clock_now() + duration);
-  look(doctor, monitor);
-  look(doctor, monitor); /* confirms what the last one suspects */
-  if (inventory_status(inventory).list_error != 0)
-    return inventory_status(inventory).list_error;
-  doctor->descriptions = descriptions_read(inventory);
-  if (doctor->descriptions == NULL || !inventory_status(inventory).is_complete)
-    return -ENOMEM;
+static int watch(struct doctor *doctor) {
+  read_round(doctor);
+  if (doctor->duration > 0) {
+    clock_sleep_until(clock_now() + doctor->duration);
+    read_round(doctor);
+  }
+  read_round(doctor); /* confirms what the last one suspects */
+  struct inventory_status status = inventory_status(doctor->inventory);
+  if (status.list_error != 0)
+    return status.list_error;
+  return status.is_complete && !doctor->lacks_memory ? 0 : -ENOMEM;
+}
 
-  const struct finding_sink sink = {add_finding, doctor};
-  error_rates_judge(baseline, inventory, &sink);
-  missing_judge(inventory, doctor->descriptions, &sink);
-  judge_absence(doctor, expected, &sink);
-  if (!rails_judge(inventory, doctor->descriptions, &sink) ||
-      doctor->lacks_memory)
-    return -ENOMEM;
-  sort_findings(doctor);
-  return 0;
+/* The file stays locked, so that the next run starts where this one ends. */
+static int watch_with_state(struct doctor *doctor, const char *proc_root) {
+  struct state_file file;
+  int error =
+      state_file_read(&file, doctor->state_path, proc_root,
+                      monitor_host(collector_monitor(doctor->collector)));
+  int status = watch(doctor);
+  if (status == 0 && (error == 0 || error == -EBADMSG)) {
+    int write_error = state_file_write(&file, doctor->host);
+    error = write_error != 0 ? write_error : error;
+  }
+  state_file_close(&file);
+  if (error != 0)
+    report_state(doctor, error);
+  return status;
+}
+
+static void prepare(struct doctor *doctor) {
+  struct health_options *health = &doctor->health;
+  health->pace = doctor->state_path != NULL ? PACE_RESUMED : PACE_BRIEF;
+  health->reads_for_itself = health->lists_findings = true;
+  health->wants_active_ports = true;
+  for (size_t id = 0; id < CHECK_COUNT; id++)
+    if (!can_fail(doctor, checks[id]->topic, checks[id]->severity))
+      health->disregarded |= CHECK_BIT(id);
+  doctor->selection = (struct selection){
+      .groups = GROUP_BIT(GROUP_LINK) | GROUP_BIT(GROUP_COUNTERS) |
+                GROUP_BIT(GROUP_IDENTITY) | GROUP_BIT(GROUP_PEER) |
+                GROUP_BIT(GROUP_OPTICS),
+      .more_sets = SET_BIT(SET_CM)};
 }
 
 int doctor_run(struct doctor *doctor, const struct device_options *options,
-                const struct text_list *expected, uint64_t duration) {
-  doctor->collector =
-      collector_create(options, &doctor->selection, NOMINAL_INTERVAL);
+               const struct text_list *named) {
+  prepare(doctor);
+  doctor->collector = collector_create_with_health(
+      options, &doctor->selection, NOMINAL_INTERVAL, &doctor->health);
   if (doctor->collector == NULL)
     return -ENOMEM;
+  struct monitor *monitor = collector_monitor(doctor->collector);
   doctor->inventory = collector_inventory(doctor->collector);
+  doctor->host = monitor_host(monitor);
+  int status = doctor->state_path != NULL
+                   ? watch_with_state(doctor, options->proc_root)
+                   : watch(doctor);
+  if (status != 0)
+    return status;
 
-  struct baseline baseline = {0};
-  struct monitor *monitor = monitor_create(true);
-  int status = monitor != NULL
-                   ? examine(doctor, monitor, &baseline, expected, duration)
-                   : -ENOMEM;
-  monitor_destroy(monitor);
-  error_rates_free(&baseline);
-  return status;
+  const struct finding_sink sink = {add_finding, doctor};
+  monitor_list(monitor, &sink);
+  missing_explain(doctor->inventory, &sink);
+  if (named->count == 0 &&
+      !check_is_open(doctor->host, &doctor->host->own, CHECK_EXPECT_PORTS))
+    require_port(doctor, NULL);
+  for (size_t i = 0; i < named->count; i++)
+    require_port(doctor, named->items[i]);
+  if (doctor->count > 0)
+    qsort(doctor->findings, doctor->count, sizeof(*doctor->findings),
+          compare_findings);
+  return doctor->lacks_memory ? -ENOMEM : 0;
 }
 
 enum severity doctor_worst(const struct doctor *doctor) {
@@ -163,7 +218,9 @@ enum severity doctor_worst(const struct doctor *doctor) {
 
 bool doctor_free(struct doctor *doctor) {
   free(doctor->findings);
-  return descriptions_free(doctor->descriptions, clock_now() + STOP_TIME) &&
-         (doctor->collector == NULL ||
-          collector_destroy(doctor->collector, clock_now() + STOP_TIME));
+  text_list_free(&doctor->ignored);
+  text_list_free(&doctor->failing);
+  expectations_free(&doctor->health.expectations);
+  return doctor->collector == NULL ||
+         collector_destroy(doctor->collector, clock_now() + STOP_TIME);
 }

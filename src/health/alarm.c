@@ -21,7 +21,7 @@ static uint64_t next_hold(const struct alarm *alarm, unsigned least_hold,
 }
 
 enum alarm_event alarm_update(struct alarm *alarm, struct verdict verdict,
-                             unsigned least_hold, uint64_t interval) {
+                              unsigned least_hold, uint64_t interval) {
   if (verdict.is == VERDICT_UNKNOWN)
     return ALARM_NO_EVENT;
   if (verdict.is == VERDICT_FINE) {

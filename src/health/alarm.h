@@ -26,6 +26,6 @@ struct alarm {
 /* `least_hold` is the number of fine rounds that a first all-clear takes, and
  * `interval` the time between rounds. */
 enum alarm_event alarm_update(struct alarm *alarm, struct verdict verdict,
-                             unsigned least_hold, uint64_t interval);
+                              unsigned least_hold, uint64_t interval);
 
 #endif

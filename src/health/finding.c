@@ -1,8 +1,14 @@
 #include "health/finding.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+const char *const severity_names[] = {[SEVERITY_OK] = "ok",
+                                      [SEVERITY_NOTE] = "note",
+                                      [SEVERITY_WARNING] = "warning",
+                                      [SEVERITY_CRITICAL] = "critical"};
 
 struct finding finding_on_host(void) {
   return (struct finding){.topic = "", .remedy = ""};
@@ -38,6 +44,16 @@ void finding_say(struct finding *finding, const char *format, ...) {
   name_make_printable(finding->text);
 }
 
+void finding_say_error(struct finding *finding, int error) {
+  finding_say(finding, ": %s.",
+              error == -EBADMSG ? "the text is not a number"
+                                : error_text(error));
+}
+
+bool finding_is_refusal(int error) {
+  return error == -EACCES || error == -EPERM;
+}
+
 void finding_report(struct finding *finding, enum severity severity,
                     const char *topic, const char *remedy,
                     const struct finding_sink *sink) {
@@ -47,7 +63,40 @@ void finding_report(struct finding *finding, enum severity severity,
   sink->take(finding, sink->context);
 }
 
+/* A name that a shell would act on is not offered for pasting. */
+static const char *as_argument(const char *name, const char *otherwise) {
+  static const char plain[] = "abcdefghijklmnopqrstuvwxyz"
+                              "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:@+-";
+  return *name != '\0' && name[strspn(name, plain)] == '\0' ? name : otherwise;
+}
+
+char *finding_remedy(const struct finding *finding,
+                     char out[FINDING_TEXT_SIZE]) {
+  char port[16];
+  text_format(port, sizeof(port), "%u", finding->port);
+  const char *const fields[][2] = {
+      {"{device}", as_argument(finding->device, "DEVICE")},
+      {"{port}", port},
+      {"{netdev}", as_argument(finding->netdev, "INTERFACE")}};
+  *out = '\0';
+  for (const char *at = finding->remedy; *at != '\0';) {
+    size_t i = 0, used = strlen(out), length = 1 + strcspn(at + 1, "{");
+    while (i < COUNT_OF(fields) && !text_starts_with(at, fields[i][0]))
+      i++;
+    if (i < COUNT_OF(fields)) {
+      text_copy(out + used, FINDING_TEXT_SIZE - used, fields[i][1]);
+      length = strlen(fields[i][0]);
+    } else {
+      text_format(out + used, FINDING_TEXT_SIZE - used, "%.*s", (int)length,
+                  at);
+    }
+    at += length;
+  }
+  return out;
+}
+
 void finding_sentence(const struct finding *finding, char *out, size_t size) {
+  char remedy[FINDING_TEXT_SIZE];
   char port[16] = "", cable[PEER_NAME_SIZE + 32] = "";
   if (finding->is_port)
     text_format(port, sizeof(port), " port %u", finding->port);
@@ -58,6 +107,7 @@ void finding_sentence(const struct finding *finding, char *out, size_t size) {
     text_format(cable, sizeof(cable), " (%s)", finding->netdev);
   text_format(out, size, "%s%s%s%s%s%s%s", finding->device, port, cable,
               *finding->device != '\0' ? ": " : "", finding->text,
-              *finding->remedy != '\0' ? " " : "", finding->remedy);
+              *finding->remedy != '\0' ? " " : "",
+              finding_remedy(finding, remedy));
   name_make_printable(out); /* the cut may have split a character */
 }

@@ -27,7 +27,7 @@ struct finding {
   char peer[PEER_NAME_SIZE];    /* at the cable's far end; may be empty */
   unsigned peer_port;           /* with `peer` */
   char text[FINDING_TEXT_SIZE]; /* whole sentences, without the subject */
-  const char *remedy;           /* likewise; empty in an all-clear */
+  const char *remedy;           /* see finding_remedy; may be empty */
   uint64_t time;                /* when it happened, or 0 for now */
   uint64_t duration;            /* of an event that ended then; otherwise 0 */
   bool is_quiet; /* worth a mark in a recording, but no notification */
@@ -37,6 +37,9 @@ struct finding_sink {
   void (*take)(const struct finding *finding, void *context);
   void *context;
 };
+
+/* "ok", "note", "warning" and "critical". */
+extern const char *const severity_names[SEVERITY_CRITICAL + 1];
 
 /* Each gives a finding that has only its subject. */
 struct finding finding_on_host(void);
@@ -48,10 +51,21 @@ struct finding finding_on_node(const struct device *device,
 void finding_say(struct finding *finding, const char *format, ...)
     PRINTF_LIKE(2, 3);
 
+/* Adds ": <what the negative errno means>." */
+void finding_say_error(struct finding *finding, int error);
+
+/* Whether the negative errno is for want of a permission. */
+bool finding_is_refusal(int error);
+
 /* Fills in the rest, and hands the finding over. */
 void finding_report(struct finding *finding, enum severity severity,
                     const char *topic, const char *remedy,
                     const struct finding_sink *sink);
+
+/* The remedy as it is shown. A command in it names its target as {device},
+ * {port} or {netdev}, and this fills them in. Returns `out`. */
+char *finding_remedy(const struct finding *finding,
+                     char out[FINDING_TEXT_SIZE]);
 
 /* Subject, text and remedy in one line, cut to fit. */
 void finding_sentence(const struct finding *finding, char *out, size_t size);

@@ -68,7 +68,8 @@ bool error_counter_is_error(const char *name) {
   for (size_t i = 0; i < ERROR_COUNTER_COUNT; i++)
     if (strcmp(error_counters[i].name, name) == 0)
       return strcmp(error_counters[i].topic, "errors") == 0;
-  /* These two have no level: one is the flap check's, one repeats CRC errors. */
+  /* These two have no level: one is the flap check's, one repeats CRC errors.
+   */
   return strcmp(name, "link_downs") == 0 ||
          strcmp(name, "hw_rx_icrc_encapsulated") == 0;
 }

@@ -1,106 +1,118 @@
 #include "health/missing.h"
 
-#include "health/monitor.h"
+#include "devices/topology.h"
+#include "kernel/sysfs.h"
 
 #include <errno.h>
 
-#define TOPIC_UNREADABLE "unreadable"
-#define TOPIC_PERMISSIONS "permissions"
-#define ASK_FOR_ACCESS "Run as root, or get permission to read these files."
-#define ASK_DMESG "Look in dmesg for a driver or firmware error."
+/* Sets that only some hosts can read, and what it takes. */
+static const struct {
+  enum counter_set_id set;
+  const char *topic, *what, *remedy;
+} extras[] = {
+    {SET_PEER, "peer", "the far end's counters",
+     "It takes root, the module ib_umad, and a switch that answers."},
+    {SET_OPTICS, "optics", "the transceiver", "It takes CAP_NET_ADMIN."},
+};
 
-static bool is_refusal(int error) {
-  return error == -EACCES || error == -EPERM;
+static bool has_failed(const struct reading *reading) {
+  return reading->error != 0 && !sysfs_is_absent(reading->error);
 }
 
-static void report_error(struct finding *finding, enum severity severity,
-                         int error, const struct finding_sink *sink) {
-  finding_say(finding, ": %s.",
-              error == -EBADMSG ? "the text is not a number"
-                                : error_text(error));
-  if (is_refusal(error))
-    finding_report(finding, severity, TOPIC_PERMISSIONS, ASK_FOR_ACCESS, sink);
+static void explain_extras(const struct device *device, const struct node *node,
+                           const struct finding_sink *sink) {
+  for (size_t e = 0; e < COUNT_OF(extras); e++) {
+    const struct readings *list = &node->sets[extras[e].set].readings;
+    size_t i = 0;
+    while (i < list->count && !has_failed(&list->items[i]))
+      i++;
+    if (i == list->count)
+      continue;
+    struct finding finding = finding_on_node(device, node);
+    finding_say(&finding, "Cannot read %s", extras[e].what);
+    finding_say_error(&finding, list->items[i].error);
+    finding_report(&finding, SEVERITY_NOTE, extras[e].topic, extras[e].remedy,
+                   sink);
+  }
+}
+
+static void explain_files(const struct device *device, const struct node *node,
+                          const struct finding_sink *sink) {
+  const struct reading *state =
+      counter_set_find(&node->sets[SET_LINK], "state");
+  const struct reading *mtu = counter_set_find(&node->sets[SET_LINK], "mtu");
+  if (node->is_port && (state == NULL || !state->is_valid))
+    return;
+  /* Some of a link's files cannot be read while it is down. */
+  unsigned skipped = SET_BIT(SET_PEER) | SET_BIT(SET_OPTICS);
+  if (node->is_port && state->value != STATE_ACTIVE)
+    skipped |= SET_BIT(SET_LINK) | SET_BIT(SET_NETDEV);
+
+  const struct reading *first = NULL;
+  unsigned count = 0;
+  for (size_t id = 0; id < SET_COUNT; id++) {
+    const struct readings *list = &node->sets[id].readings;
+    for (size_t i = 0; !(skipped & SET_BIT(id)) && i < list->count; i++)
+      if (has_failed(&list->items[i]) && &list->items[i] != mtu && count++ == 0)
+        first = &list->items[i];
+  }
+  if (first == NULL)
+    return;
+  struct finding finding = finding_on_node(device, node);
+  finding_say(&finding, "Cannot read %s", first->source);
+  if (count > 1)
+    finding_say(&finding, " and %u more", count - 1);
+  finding_say_error(&finding, first->error);
+  if (finding_is_refusal(first->error))
+    finding_report(&finding, SEVERITY_NOTE, "permissions",
+                   "Run as root, or get permission to read these files.", sink);
   else
-    finding_report(finding, severity, TOPIC_UNREADABLE,
-                   severity == SEVERITY_NOTE
-                       ? "Some drivers offer files that they cannot fill. If "
-                         "this is new, look in dmesg."
-                       : ASK_DMESG,
+    finding_report(&finding, SEVERITY_NOTE, "unreadable",
+                   "Some drivers offer files that they cannot fill. If this is "
+                   "new, look in dmesg.",
                    sink);
 }
 
-static void judge_node(const struct device *device, const struct node *node,
-                       const struct node_description *description,
-                       const struct finding_sink *sink) {
-  uint64_t state;
-  bool is_unseen = node->is_port &&
-                   !counter_set_value(&node->sets[SET_LINK], "state", &state);
-  if (!is_unseen && description->unreadable == 0)
-    return;
-
-  struct finding finding = finding_on_node(device, node);
-  if (is_unseen)
-    finding_say(&finding, "The link's state is unknown.%s",
-                description->unreadable > 0 ? " " : "");
-  if (description->unreadable == 0) {
-    finding_report(&finding, SEVERITY_WARNING, TOPIC_UNREADABLE,
-                   "Check that the port's folder in sysfs can be read.", sink);
-    return;
-  }
-  finding_say(&finding, "Cannot read %s", description->first_unreadable);
-  if (description->unreadable > 1)
-    finding_say(&finding, " and %u more", description->unreadable - 1);
-  report_error(&finding, is_unseen ? SEVERITY_WARNING : SEVERITY_NOTE,
-               description->error, sink);
+static bool lacks_folders(const struct device *device) {
+  return node_lacks_counter_folders(&device->nodes[1]);
 }
 
-static void judge_device(const struct device_entry *entry,
-                         const struct description *description,
-                         const struct finding_sink *sink) {
-  for (size_t i = 0; description->is_read && i < entry->device->node_count; i++)
-    judge_node(entry->device, &entry->device->nodes[i], &description->nodes[i],
-               sink);
-  if (description->is_read)
-    return;
-
-  struct finding finding = finding_on_device(entry->listed.name);
-  if (entry->stalled_since != 0 || entry->device != NULL) {
-    monitor_report_stall(entry->listed.name, sink);
-  } else if (entry->open_status == -ENODEV) {
-    finding_say(&finding, "The device is listed, but has no ports.");
-    finding_report(
-        &finding, SEVERITY_WARNING, TOPIC_UNREADABLE,
-        "In a container, mount all of /sys. Otherwise look in dmesg.", sink);
-  } else if (entry->open_status != 0) {
-    finding_say(&finding, "Cannot open the device");
-    report_error(&finding, SEVERITY_WARNING, entry->open_status, sink);
-  }
+static bool lacks_ib_cm(const struct device *device) {
+  const struct node *port = &device->nodes[1];
+  return port->layer != LAYER_OTHER && port->sets[SET_CM].scanned &&
+         port->sets[SET_CM].readings.folder == NULL && !lacks_folders(device) &&
+         node_find(&device->nodes[0], "lacks_ib_cm") != NULL;
 }
 
-static bool lacks_folders(const struct description *description) {
-  return node_lacks_counter_folders(&description->device->nodes[1]);
+static int verbs_error(const struct device *device) {
+  const struct reading *mtu = node_find(&device->nodes[1], "mtu");
+  const struct device_topology *topology = device_topology(device);
+  if (mtu == NULL || mtu->is_valid ||
+      (topology != NULL && topology->kind == FUNCTION_MANAGEMENT))
+    return 0;
+  /* libibverbs does not pass on that it was refused a device node. */
+  const struct reading *node = node_find(&device->nodes[0], "device_node");
+  if (node == NULL || !node->is_valid || node->value == NODE_USABLE)
+    return mtu->error;
+  return node->value == NODE_DENIED ? -EACCES : 0;
 }
 
-static bool lacks_ib_cm(const struct description *description) {
-  return description->lacks_ib_cm;
+static bool is_refused_verbs(const struct device *device) {
+  return finding_is_refusal(verbs_error(device));
 }
 
-static bool is_refused_verbs(const struct description *description) {
-  return is_refusal(description->verbs_error);
+static bool lacks_verbs(const struct device *device) {
+  return verbs_error(device) != 0 && !is_refused_verbs(device);
 }
 
-static bool lacks_verbs(const struct description *description) {
-  return description->verbs_error != 0 && !is_refused_verbs(description);
-}
-
-static bool lacks_netlink(const struct description *description) {
-  return description->device->is_live && !description->device->has_netlink;
+static bool lacks_netlink(const struct device *device) {
+  return device->is_live && !device->has_netlink;
 }
 
 /* These are the host's, so each is told once. */
-static const struct cause {
+static const struct missing_cause {
   const char *topic;
-  bool (*applies)(const struct description *description);
+  bool (*applies)(const struct device *device);
   const char *text; /* follows the names of the devices */
   const char *remedy;
 } causes[] = {
@@ -111,7 +123,7 @@ static const struct cause {
     {"ib_cm", lacks_ib_cm,
      "no connection counters, because the module ib_cm is not loaded.",
      "Run modprobe ib_cm."},
-    {TOPIC_PERMISSIONS, is_refused_verbs,
+    {"permissions", is_refused_verbs,
      "no MTU or limits, because permission to open /dev/infiniband is denied.",
      "Get read and write access to /dev/infiniband/uverbs*."},
     {"verbs", lacks_verbs,
@@ -124,16 +136,19 @@ static const struct cause {
      "Use the network namespace that the device is in."},
 };
 
-static void judge_cause(const struct cause *cause, size_t count,
-                        const struct descriptions *descriptions,
-                        const struct finding_sink *sink) {
+static const struct device *answering(const struct device_entry *entry) {
+  return entry->stalled_since == 0 ? entry->device : NULL;
+}
+
+static void explain_cause(const struct missing_cause *cause,
+                          const struct inventory *inventory,
+                          const struct finding_sink *sink) {
   struct finding finding = finding_on_host();
+  const struct device_entry *entry;
   size_t affected = 0;
-  for (size_t i = 0; i < count; i++) {
-    const struct description *description = descriptions_at(descriptions, i);
-    if (description->is_read && cause->applies(description) && affected++ == 0)
-      finding_say(&finding, "%s", description->device->name);
-  }
+  for (size_t i = 0; (entry = inventory_at(inventory, i)) != NULL; i++)
+    if (answering(entry) && cause->applies(entry->device) && affected++ == 0)
+      finding_say(&finding, "%s", entry->device->name);
   if (affected == 0)
     return;
   if (affected > 1)
@@ -142,13 +157,16 @@ static void judge_cause(const struct cause *cause, size_t count,
   finding_report(&finding, SEVERITY_NOTE, cause->topic, cause->remedy, sink);
 }
 
-void missing_judge(const struct inventory *inventory,
-                   const struct descriptions *descriptions,
-                   const struct finding_sink *sink) {
-  for (size_t i = 0; i < inventory_status(inventory).count; i++)
-    judge_device(inventory_at(inventory, i), descriptions_at(descriptions, i),
-                 sink);
+void missing_explain(const struct inventory *inventory,
+                     const struct finding_sink *sink) {
+  const struct device_entry *entry;
+  for (size_t i = 0; (entry = inventory_at(inventory, i)) != NULL; i++) {
+    const struct device *device = answering(entry);
+    for (size_t n = 0; device != NULL && n < device->node_count; n++) {
+      explain_files(device, &device->nodes[n], sink);
+      explain_extras(device, &device->nodes[n], sink);
+    }
+  }
   for (size_t i = 0; i < COUNT_OF(causes); i++)
-    judge_cause(&causes[i], inventory_status(inventory).count, descriptions,
-                sink);
+    explain_cause(&causes[i], inventory, sink);
 }

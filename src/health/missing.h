@@ -1,13 +1,12 @@
-/* Why data is missing. A port that cannot be judged at all is a warning, so
- * that "fine" never stands for "unseen". Lesser gaps are notes. */
+/* The doctor's notes on why data is missing. What hides a port's state is a
+ * check's finding instead. */
 #ifndef HEALTH_MISSING_H
 #define HEALTH_MISSING_H
 
-#include "devices/description.h"
+#include "devices/inventory.h"
 #include "health/finding.h"
 
-void missing_judge(const struct inventory *inventory,
-                   const struct descriptions *descriptions,
-                   const struct finding_sink *sink);
+void missing_explain(const struct inventory *inventory,
+                     const struct finding_sink *sink);
 
 #endif

@@ -1,27 +1,34 @@
-/* Follows the inventory from round to round, and tells what goes wrong and what
- * recovers. It reads nothing, and a round without event allocates nothing. */
+/* Runs the checks after each round, for the plugin, doctor and top alike. It
+ * reads nothing, and a round in which nothing changes allocates nothing. */
 #ifndef HEALTH_MONITOR_H
 #define HEALTH_MONITOR_H
 
-#include "devices/inventory.h"
-#include "health/finding.h"
-
-/* So many vanished devices are remembered, to give each its all-clear. */
-#define MONITOR_VANISHED_LIMIT 1024
+#include "health/records.h"
 
 struct monitor;
 
-/* Unless `expects_links`, a port that has never been active is taken to be down
- * by design. Returns NULL without memory. */
-struct monitor *monitor_create(bool expects_links);
+/* `series` selects those of the group health, and is NULL if it is off. Both
+ * must outlive the monitor. Returns NULL without memory. */
+struct monitor *monitor_create(const struct health_options *options,
+                               const struct selection *series);
 
-/* Call after each round. Returns false if memory ran out; the devices that this
- * left out are judged in a later round. */
+/* The SET_BITs that must be scanned for it. */
+unsigned monitor_sets(const struct health_options *options);
+
+/* Each entry's plan must be a bound struct device_plan. `bare` may be NULL.
+ * Returns false if memory ran out; what that left out is judged later. */
 bool monitor_round(struct monitor *monitor, const struct inventory *inventory,
+                   const struct bare_functions *bare);
+
+/* Adds the group health as the last round left it. */
+void monitor_add_samples(const struct monitor *monitor, struct batch *batch);
+
+/* With `lists_findings`, gives each open finding and each note. */
+void monitor_list(const struct monitor *monitor,
                   const struct finding_sink *sink);
 
-/* The finding for a stall, for a caller that has seen one itself. */
-void monitor_report_stall(const char *device, const struct finding_sink *sink);
+/* What it knows, for those who show or store that. */
+struct host_record *monitor_host(struct monitor *monitor);
 
 /* Takes NULL too. */
 void monitor_destroy(struct monitor *monitor);

@@ -14,18 +14,25 @@ void notify_finding(const struct finding *finding) {
                                  .type = "gauge"};
   text_copy(notification.host, sizeof(notification.host), hostname_g);
   text_copy(notification.plugin_instance, sizeof(notification.plugin_instance),
-            finding->instance);
+            *finding->instance != '\0' ? finding->instance : "plugin");
   text_copy(notification.type_instance, sizeof(notification.type_instance),
             finding->topic);
   finding_sentence(finding, notification.message, sizeof(notification.message));
 
-  plugin_notification_meta_add_string(&notification, "device", finding->device);
+  if (*finding->device != '\0')
+    plugin_notification_meta_add_string(&notification, "device",
+                                        finding->device);
   if (finding->is_port)
     plugin_notification_meta_add_unsigned_int(&notification, "port",
                                               finding->port);
   if (*finding->netdev != '\0')
     plugin_notification_meta_add_string(&notification, "netdev",
                                         finding->netdev);
+  if (*finding->peer != '\0') {
+    plugin_notification_meta_add_string(&notification, "peer", finding->peer);
+    plugin_notification_meta_add_unsigned_int(&notification, "peer_port",
+                                              finding->peer_port);
+  }
   plugin_dispatch_notification(&notification);
   if (notification.meta != NULL)
     plugin_notification_meta_free(notification.meta);

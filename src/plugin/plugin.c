@@ -3,21 +3,24 @@
 
 #include "base/clock.h"
 #include "collector/collector.h"
-#include "health/monitor.h"
 #include "plugin/block.h"
 #include "plugin/dispatch.h"
+#include "plugin/health_options.h"
 #include "plugin/notify.h"
+#include "plugin/unmatched.h"
 #include "series/groups.h"
 
 /* For all parts together. */
 #define STOP_TIME (900 * MILLISECOND)
 
 static const struct block *const blocks[] = {&block_nixl, &block_burst,
-                                             &block_processes, &block_syscalls, &block_fabric};
+                                             &block_processes, &block_syscalls,
+                                             &block_fabric};
 
 struct settings {
   struct device_options devices;
   struct selection selection;
+  struct health_options health;
   bool notify;
 };
 
@@ -28,7 +31,6 @@ static struct {
   bool is_on[COUNT_OF(blocks)];
   bool disabled, started;
   struct collector *collector;
-  struct monitor *monitor;
   struct selection_cache cache;
   struct batch batch;
 } plugin = {.settings = {.devices = DEVICE_OPTIONS_DEFAULT, .notify = true}};
@@ -39,8 +41,9 @@ static const struct key keys[] = {
     {"SysfsRoot", option_root, AT(devices.sysfs_root)},
     {"ProcRoot", option_root, AT(devices.proc_root)},
     {"Collect", option_choices, AT(selection.groups), .choices = group_names},
-    {"AlsoCollect", option_choices, AT(selection.more_groups), .choices = group_names},
-    {"Port", option_patterns, AT(devices.ports)},
+    {"AlsoCollect", option_choices, AT(selection.more_groups),
+     .choices = group_names},
+    {"Port", option_ports, AT(devices.ports)},
     {"IgnoreSelected", option_bool, AT(devices.ignore_selected)},
     {"Counter", option_patterns, AT(selection.counters)},
     {"IgnoreSelectedCounters", option_bool, AT(selection.ignore_selected)},
@@ -49,6 +52,7 @@ static const struct key keys[] = {
     {"Netlink", option_bool, AT(devices.netlink)},
     {"CountersByMAD", option_bool, AT(devices.counters_by_mad)},
     {"InfinibandCompat", option_bool, AT(selection.infiniband_compat)},
+    {"Level", option_level, AT(health.levels)},
     {"Notify", option_bool, AT(notify)},
     {0},
 };
@@ -66,10 +70,21 @@ static int configure_block(size_t index, const oconfig_item_t *item) {
 }
 
 static int configure_item(const oconfig_item_t *item) {
-  for (size_t i = 0; i < COUNT_OF(blocks); i++)
+  const char *names[COUNT_OF(blocks) + 2] = {"Expect"};
+  if (strcasecmp(item->key, names[0]) == 0) {
+    plugin.settings.selection.more_groups |= GROUP_BIT(GROUP_HEALTH);
+    return option_expect(item, &plugin.settings.health.expectations);
+  }
+  for (size_t i = 0; i < COUNT_OF(blocks); i++) {
     if (strcasecmp(item->key, blocks[i]->name) == 0)
       return configure_block(i, item);
-  return option_read(keys, item, &plugin.settings);
+    names[i + 1] = blocks[i]->name;
+  }
+  return option_read_beside(keys, names, item, &plugin.settings);
+}
+
+const struct levels *plugin_levels(void) {
+  return &plugin.settings.health.levels;
 }
 
 static int rdma_configure(oconfig_item_t *block) {
@@ -101,28 +116,40 @@ static const struct finding_sink findings = {report_finding, NULL};
 static void show_inventory_to_blocks(void) {
   for (size_t i = 0; plugin.collector != NULL && i < COUNT_OF(blocks); i++)
     if (plugin.is_on[i] && blocks[i]->follow != NULL)
-      blocks[i]->follow(plugin.states[i], collector_inventory(plugin.collector), &findings);
+      blocks[i]->follow(plugin.states[i], collector_inventory(plugin.collector),
+                        &findings);
 }
 
-/* What finds no memory now is tried again in each round. */
-static void create_missing_parts(void) {
-  struct settings *settings = &plugin.settings;
+/* Without the group health, an operator who narrows the series to spare the
+ * firmware narrows the checks too. */
+static void choose_what_to_judge(struct settings *settings) {
+  const struct selection *selection = &settings->selection;
+  bool has_series = groups_has(selection, GROUP_HEALTH);
+  bool has_all_counters = patterns_empty(&selection->counters);
+  settings->health.reads_for_itself =
+      has_series || (selection->groups == 0 && has_all_counters);
+  settings->health.scans_nothing = !has_series && !has_all_counters;
+  settings->health.events = findings;
   for (size_t i = 0; i < COUNT_OF(blocks); i++)
     if (plugin.is_on[i])
       settings->selection.more_sets |= blocks[i]->sets;
+}
+
+/* If it finds no memory now, it is tried again in each round. */
+static void create_collector(void) {
+  const struct settings *settings = &plugin.settings;
   if (plugin.collector == NULL)
-    plugin.collector =
-        collector_create(&settings->devices, &settings->selection,
-                         CDTIME_T_TO_NS(plugin_get_interval()));
-  if (plugin.monitor == NULL)
-    plugin.monitor = monitor_create(false);
+    plugin.collector = collector_create_with_health(
+        &settings->devices, &settings->selection,
+        CDTIME_T_TO_NS(plugin_get_interval()), &settings->health);
 }
 
 static int rdma_init(void) {
   if (plugin.started || plugin.disabled)
     return 0;
   plugin.started = true;
-  create_missing_parts();
+  choose_what_to_judge(&plugin.settings);
+  create_collector();
   for (size_t i = 0; i < COUNT_OF(blocks); i++)
     if (plugin.is_on[i] && blocks[i]->select != NULL)
       blocks[i]->select(plugin.states[i], &plugin.settings.selection);
@@ -137,7 +164,7 @@ static int rdma_init(void) {
 static int rdma_read(void) {
   if (!plugin.started)
     return 0;
-  create_missing_parts();
+  create_collector();
   struct batch *batch = &plugin.batch;
   uint64_t start = clock_now();
   batch_clear(batch);
@@ -147,14 +174,15 @@ static int rdma_read(void) {
     if (plugin.is_on[i])
       blocks[i]->collect(plugin.states[i], batch);
   selection_filter(&plugin.settings.selection, &plugin.cache, batch);
-  if (plugin.collector != NULL)
+  if (plugin.collector != NULL) {
     collector_round(plugin.collector, batch);
+    unmatched_log_options(&plugin.settings.selection,
+                          collector_inventory(plugin.collector));
+  }
   batch_add_gauge(batch, "plugin", "read_time_us",
                   (double)(clock_now() - start) / MICROSECOND);
 
   dispatch_batch(batch, start);
-  if (plugin.collector != NULL && plugin.monitor != NULL)
-    monitor_round(plugin.monitor, collector_inventory(plugin.collector), &findings);
   show_inventory_to_blocks();
   return 0;
 }
@@ -162,21 +190,21 @@ static int rdma_read(void) {
 static int rdma_shutdown(void) {
   uint64_t deadline = clock_now() + STOP_TIME;
   bool stopped = plugin.collector == NULL ||
-      collector_destroy(plugin.collector, clock_share(deadline, COUNT_OF(blocks) + 1));
+                 collector_destroy(plugin.collector,
+                                   clock_share(deadline, COUNT_OF(blocks) + 1));
   for (size_t i = 0; i < COUNT_OF(blocks); i++) {
     if (plugin.states[i] != NULL)
-      stopped &= blocks[i]->stop(plugin.states[i], clock_share(deadline, COUNT_OF(blocks) - i));
+      stopped &= blocks[i]->stop(plugin.states[i],
+                                 clock_share(deadline, COUNT_OF(blocks) - i));
     plugin.states[i] = NULL;
   }
 
-  if (plugin.monitor != NULL)
-    monitor_destroy(plugin.monitor);
   plugin.collector = NULL;
-  plugin.monitor = NULL;
   plugin.started = false;
   selection_cache_free(&plugin.cache);
   batch_free(&plugin.batch);
   patterns_free(&plugin.settings.selection.counters);
+  expectations_free(&plugin.settings.health.expectations);
 
   if (stopped) {
     patterns_free(&plugin.settings.devices.ports);

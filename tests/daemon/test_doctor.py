@@ -38,21 +38,25 @@ def test_a_healthy_host_fits_a_table(tree):
     device = add_roce(tree, "mlx5_10", "eth2")
     device.add_pcie()
     (device.parent.path / "driver").symlink_to("../../bus/pci/drivers/mlx5_core")
-    tree.add("mlx5_2").parent.write("numa_node", -1)
+    infiniband = tree.add("mlx5_2")
+    infiniband.parent.write("numa_node", -1)
+    infiniband.port.write("gids/0", "fe80:0000:0000:0000:0a7f:bc12:45ef:d23c")
     result = doctor(tree)
     assert (result.returncode, result.stderr) == (0, "")
     assert [re.split(r"  +", line) for line in result.stdout.splitlines()] == [
         ["RDMA OK: no problem found"], [""],
-        "PORT DRIVER FIRMWARE PCI NUMA NETDEV STATE RATE MTU".split(),
-        ["mlx5_2:1", "-", "28.39.1002", "0000:02:00.0", "-", "-", "active", "400 Gb/s", "-"],
+        "PORT DRIVER FIRMWARE PCI NUMA NETDEV STATE RATE MTU GUID LID".split(),
+        ["mlx5_2:1", "-", "28.39.1002", "0000:02:00.0", "-", "-", "active", "400 Gb/s", "-",
+         "0a7fbc1245efd23c", "26"],
         ["mlx5_10:1", "mlx5_core", "28.39.1002", "0000:01:00.0", "0", "eth2", "active",
-         "400 Gb/s", "(9000)"]]
+         "400 Gb/s", "(9000)", "0a7fbc1245efd23b", "-"]]
     assert json.loads(doctor(tree, "--json").stdout)["devices"][1] == {
         "name": "mlx5_10", "driver": "mlx5_core", "model": None, "firmware": "28.39.1002",
-        "pci_address": "0000:01:00.0", "numa_node": 0,
+        "pci_address": "0000:01:00.0", "numa_node": 0, "guid": "0a7fbc1245efd23b",
         "ports": [{"port": 1, "instance": "mlx5_10-1", "link_layer": "Ethernet",
                    "state": "active", "netdev": "eth2", "rate_bits_per_second": 400 * 10**9,
-                   "mtu_bytes": None, "netdev_mtu_bytes": 9000}]}
+                   "mtu_bytes": None, "netdev_mtu_bytes": 9000, "kind": "cable", "guid": None,
+                   "lid": None, "peer": None, "peer_port": None}]}
 
 
 def test_ports_that_are_down_or_wait_are_critical_and_their_rate_is_not_judged(tree):
@@ -201,7 +205,7 @@ def test_text_from_outside_stays_text(tree):
 
 @pytest.mark.parametrize("arguments, cause", [
     (["--sysfs", "/nowhere"], "/nowhere: No such file"), (["-i", "0"], "--interval needs"),
-    (["-d", "/(/"], "cannot use '/(/'"), (["-d", "a", "-x", "b"], "not both"),
+    (["-d", "/(/"], "cannot use '/(/'"),
     (["stray"], "unexpected argument"), (["--fix"], "unknown option")])
 def test_a_mistake_is_named(tree, arguments, cause):
     result = doctor(tree, *arguments)

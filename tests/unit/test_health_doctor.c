@@ -51,8 +51,8 @@ static void show(struct monitor *monitor, unsigned number) {
                                 .is_complete = true,
                                 .rounds.interval = SECOND};
   for (int round = 0; round < 2; round++)
-    assert_true(
-        monitor_round(monitor, &inventory, &(struct finding_sink){count, NULL}));
+    assert_true(monitor_round(monitor, &inventory,
+                              &(struct finding_sink){count, NULL}));
 }
 
 TEST(only_so_many_vanished_devices_are_remembered) {

@@ -10,14 +10,29 @@
 #define LINE_WIDTH 80
 #define INDENT 10
 
-enum { PORT, DRIVER, FIRMWARE, PCI, NUMA, NETDEV, STATE, RATE, MTU, COLUMNS };
-
-struct row {
-  char cells[COLUMNS][NAME_SIZE + 8];
+enum {
+  PORT,
+  DRIVER,
+  FIRMWARE,
+  PCI,
+  NUMA,
+  NETDEV,
+  STATE,
+  RATE,
+  MTU,
+  GUID,
+  LID,
+  PEER,
+  COLUMNS
 };
 
-static const struct row heading = {{"PORT", "DRIVER", "FIRMWARE", "PCI", "NUMA",
-                                    "NETDEV", "STATE", "RATE", "MTU"}};
+struct port_row {
+  char cells[COLUMNS][NAME_SIZE + 16];
+};
+
+static const struct port_row heading = {{"PORT", "DRIVER", "FIRMWARE", "PCI",
+                                         "NUMA", "NETDEV", "STATE", "RATE",
+                                         "MTU", "GUID", "LID", "CABLED TO"}};
 
 static const struct {
   const char *word, *colour;
@@ -28,87 +43,80 @@ static const struct {
     [SEVERITY_CRITICAL] = {"CRITICAL", COLOUR_RED},
 };
 
-struct link_summary doctor_link_summary(const struct description *description,
-                                        size_t node) {
-  static const char *const states[] = {"nop",   "down",   "init",
-                                       "armed", "active", "active_defer"};
-  static const char *const layers[] = {
-      [LAYER_INFINIBAND] = "InfiniBand", [LAYER_ETHERNET] = "Ethernet"};
-  const struct node *port = &description->device->nodes[node];
-  const struct counter_set *link = &port->sets[SET_LINK];
-  struct link_summary summary = {.layer = layers[port->layer]};
-  text_copy(summary.netdev, sizeof(summary.netdev), link->readings.netdev);
-  name_make_printable(summary.netdev);
-
-  uint64_t state = UINT64_MAX;
-  if (counter_set_value(link, "state", &state) && state < COUNT_OF(states))
-    summary.state = states[state];
-  if (state != STATE_ACTIVE)
-    return summary;
-  counter_set_value(link, "rate", &summary.rate);
-  counter_set_value(link, "mtu", &summary.mtu);
-  if (description->is_read)
-    summary.netdev_mtu = description->nodes[node].netdev_mtu;
-  return summary;
-}
-
 #define SET(row, column, ...)                                                  \
   text_format((row)->cells[column], sizeof((row)->cells[column]), __VA_ARGS__)
 
-/* Node 0 gives the row of a device whose ports are not known. */
-static void fill_row(struct row *row, const char *name,
-                     const struct description *description, size_t node) {
-  *row = (struct row){0};
-  SET(row, PORT, "%s", name);
-  SET(row, DRIVER, "%s", description->driver);
-  SET(row, FIRMWARE, "%s", description->firmware);
-  SET(row, PCI, "%s", description->pci_address);
-  if (description->numa_node >= 0)
-    SET(row, NUMA, "%d", description->numa_node);
-  if (node > 0) {
-    struct link_summary link = doctor_link_summary(description, node);
-    SET(row, PORT, "%s:%u", name, description->device->nodes[node].port);
-    SET(row, NETDEV, "%s", link.netdev);
-    SET(row, STATE, "%s", link.state != NULL ? link.state : "");
-    if (link.rate != 0)
-      units_si(row->cells[RATE], (double)link.rate, "b/s");
-    if (link.mtu != 0)
-      SET(row, MTU, "%" PRIu64, link.mtu);
-    else if (link.netdev_mtu != 0)
-      SET(row, MTU, "(%" PRIu64 ")", link.netdev_mtu);
-  }
-  name_make_printable(row->cells[PORT]);
+static void fill_device(struct port_row *row,
+                        const struct device_summary *device) {
+  *row = (struct port_row){0};
+  SET(row, PORT, "%s", device->name);
+  SET(row, DRIVER, "%s", device->driver);
+  SET(row, FIRMWARE, "%s", device->firmware);
+  SET(row, PCI, "%s", device->pci);
+  SET(row, GUID, "%s", device->guid);
+  if (device->numa_node >= 0)
+    SET(row, NUMA, "%d", device->numa_node);
 }
 
-struct table {
+static void fill_port(struct port_row *row, const char *device,
+                      struct port_summary port) {
+  const struct node_record *record = port.record;
+  const struct node_history *history = &record->history;
+  SET(row, PORT, "%s:%u", device, history->port);
+  SET(row, NETDEV, "%s", port.netdev);
+  if (history->kind == KIND_CABLE)
+    SET(row, STATE, "%s", port.state);
+  else
+    SET(row, STATE, "%s (%s)", *port.state ? port.state : "-", port.kind);
+  if (port.rate != 0)
+    units_si(row->cells[RATE], (double)port.rate, "b/s");
+  if (record->mtu != 0)
+    SET(row, MTU, "%" PRIu64, record->mtu);
+  else if (record->netdev_mtu != 0)
+    SET(row, MTU, "(%" PRIu64 ")", record->netdev_mtu);
+  if (*port.guid != '\0')
+    SET(row, GUID, "%s", port.guid);
+  if (port.lid != 0)
+    SET(row, LID, "%" PRIu64, port.lid);
+  if (*history->peer != '\0')
+    SET(row, PEER, "%s port %u", history->peer, history->peer_port);
+}
+
+struct port_table {
   size_t widths[COLUMNS];
   size_t rows;
+  bool has_peers; /* or else their column is left out */
 };
 
-static void measure_row(struct table *table, const struct row *row) {
+static void measure_row(struct port_table *table, const struct port_row *row) {
   for (size_t i = 0; i < COLUMNS; i++)
     table->widths[i] = MAX_OF(table->widths[i], strlen(row->cells[i]));
-  table->rows++;
+  table->has_peers |= table->rows++ > 0 && *row->cells[PEER] != '\0';
 }
 
-static void print_row(struct table *table, const struct row *row) {
-  for (size_t i = 0; i < COLUMNS; i++)
-    printf("%-*s", i + 1 < COLUMNS ? (int)table->widths[i] + 2 : 0,
+static void print_row(struct port_table *table, const struct port_row *row) {
+  size_t columns = table->has_peers ? COLUMNS : PEER;
+  for (size_t i = 0; i < columns; i++)
+    printf("%-*s", i + 1 < columns ? (int)table->widths[i] + 2 : 0,
            *row->cells[i] != '\0' ? row->cells[i] : "-");
   putchar('\n');
 }
 
-static void each_row(const struct doctor *doctor, struct table *table,
-                     void (*take)(struct table *, const struct row *)) {
+/* A device whose ports are not known has one row. */
+static void each_row(const struct doctor *doctor, struct port_table *table,
+                     void (*take)(struct port_table *,
+                                  const struct port_row *)) {
   take(table, &heading);
-  for (size_t i = 0; i < inventory_status(doctor->inventory).count; i++) {
-    const struct device_entry *entry = inventory_at(doctor->inventory, i);
-    const struct description *description =
-        descriptions_at(doctor->descriptions, i);
-    size_t end = entry->device ? entry->device->node_count : entry->is_unknown;
-    for (size_t node = entry->device != NULL; node < end; node++) {
-      struct row row;
-      fill_row(&row, entry->listed.name, description, node);
+  for (size_t i = 0; i < doctor->host->listed_count; i++) {
+    const struct device_record *owner = doctor->host->listed[i];
+    struct device_summary device;
+    if (!doctor_device_summary(owner, &device))
+      continue;
+    for (size_t node = 1; node <= MAX_OF(device.port_count, 1); node++) {
+      struct port_row row;
+      fill_device(&row, &device);
+      if (device.port_count > 0)
+        fill_port(&row, device.name, doctor_port_summary(owner, node));
       take(table, &row);
     }
   }
@@ -140,7 +148,7 @@ static void print_finding(const struct finding *finding) {
   print_severity(finding->severity, INDENT);
   print_wrapped(line);
   printf("%*s", INDENT, "");
-  print_wrapped(finding->remedy);
+  print_wrapped(finding_remedy(finding, line));
 }
 
 /* Nagios shows the first line, and Slurm takes one for a drain reason. */
@@ -159,7 +167,7 @@ static void print_verdict(const struct doctor *doctor) {
 
 void doctor_print_text(const struct doctor *doctor) {
   print_verdict(doctor);
-  struct table table = {0};
+  struct port_table table = {0};
   each_row(doctor, &table, measure_row);
   if (table.rows > 1) {
     putchar('\n');

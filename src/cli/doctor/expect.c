@@ -1,0 +1,184 @@
+/* --print-expect: what a good host has, in the form that holds others to it. */
+#include "base/log.h"
+#include "cli/doctor/print.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define PLAIN                                                                  \
+  "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:@+-"
+
+/* Active ports that are alike share one expectation. */
+struct port_kinds {
+  const struct host_record *host;
+  unsigned kinds; /* physical ports, or lone virtual ones for want of any */
+  struct expectations found;
+};
+
+struct port_place {
+  size_t device, node;
+};
+
+static uint64_t pcie_value(const struct device_record *owner,
+                           enum pcie_trait trait) {
+  const struct reading *reading = record_plan(owner)->nodes[0].pcie[0][trait];
+  return reading != NULL && reading->is_valid &&
+                 owner->nodes[0].history.kind == KIND_CABLE
+             ? reading->value
+             : 0;
+}
+
+/* Moves to the next active port, and gives what it has. */
+static bool next_port(const struct port_kinds *all, struct port_place *at,
+                      struct expectation *has) {
+  for (; at->device < all->host->listed_count; at->device++, at->node = 0) {
+    const struct device_record *owner = all->host->listed[at->device];
+    while (record_plan(owner) != NULL && ++at->node < owner->node_count) {
+      const struct node_record *port = &owner->nodes[at->node];
+      if (!port_is_active(port) || !(all->kinds & 1U << port->history.kind))
+        continue;
+      *has = (struct expectation){
+          .numbers = {[EXPECT_RATE] = port->capacity.last,
+                      [EXPECT_MTU] = port_rdma_mtu(port),
+                      [EXPECT_PCIE_SPEED] = pcie_value(owner, PCIE_SPEED),
+                      [EXPECT_PCIE_WIDTH] = pcie_value(owner, PCIE_WIDTH)}};
+      text_copy(has->firmware, NAME_SIZE,
+                record_plan(owner)->nodes[0].firmware);
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool is_alike(const struct expectation *a, const struct expectation *b) {
+  for (size_t key = EXPECT_RATE; key < EXPECT_FIRMWARE; key++)
+    if (a->numbers[key] != b->numbers[key])
+      return false;
+  return strcmp(a->firmware, b->firmware) == 0;
+}
+
+static bool find_kinds(struct port_kinds *all) {
+  struct expectation has;
+  for (struct port_place at = {0}; next_port(all, &at, &has);) {
+    size_t i = 0;
+    while (i < all->found.count && !is_alike(&all->found.items[i], &has))
+      i++;
+    if (i == EXPECTATION_LIMIT)
+      return false;
+    if (i == all->found.count)
+      all->found.items[all->found.count++] = has;
+    all->found.items[i].numbers[EXPECT_PORTS]++;
+  }
+  return true;
+}
+
+static void print_scaled(uint64_t value, uint64_t unit) {
+  printf("%" PRIu64, value / unit);
+  if (value % unit != 0)
+    putchar('.');
+  for (value %= unit; value != 0; value %= unit) {
+    unit /= 10;
+    putchar('0' + (int)(value / unit));
+  }
+}
+
+/* Any other character of a device's name becomes a wildcard. */
+static void print_port(const struct host_record *host, struct port_place at) {
+  const struct device_record *owner = host->listed[at.device];
+  for (const char *name = record_name(owner); *name != '\0'; name++)
+    putchar(strchr(PLAIN, *name) != NULL ? *name : '*');
+  printf(":%u", owner->nodes[at.node].history.port);
+}
+
+static void print_text(const char *text, bool for_shell) {
+  bool is_quoted = for_shell && text[strspn(text, PLAIN)] != '\0';
+  fputs(is_quoted ? "'" : "", stdout);
+  for (; *text != '\0'; text++) {
+    if (for_shell && *text == '\'')
+      fputs("'\\'", stdout);
+    else if (!for_shell && (*text == '"' || *text == '\\'))
+      putchar('\\');
+    putchar(*text);
+  }
+  fputs(is_quoted ? "'" : "", stdout);
+}
+
+static void print_value(const struct port_kinds *all,
+                        const struct expectation *kind, enum expect_key key,
+                        bool for_shell) {
+  struct expectation has;
+  size_t count = 0;
+  if (key == EXPECT_FIRMWARE) {
+    print_text(kind->firmware, for_shell);
+  } else if (key == EXPECT_RATE) {
+    print_scaled(kind->numbers[key], 1000000000);
+    putchar('G');
+  } else if (key != EXPECT_PORT) {
+    print_scaled(kind->numbers[key], key == EXPECT_PCIE_SPEED ? 1000 : 1);
+  }
+  for (struct port_place at = {0};
+       key == EXPECT_PORT && next_port(all, &at, &has);)
+    if (is_alike(kind, &has)) {
+      fputs(count++ > 0 ? "," : "", stdout);
+      print_port(all->host, at);
+    }
+}
+
+/* One kind needs no names, and so fits hosts that name their ports otherwise.
+ */
+static bool is_printed(const struct port_kinds *all,
+                       const struct expectation *kind, enum expect_key key,
+                       bool is_limited) {
+  return key == EXPECT_PORT ? all->found.count > 1 || is_limited
+                            : expectation_has(kind, key);
+}
+
+static void print_kind(const struct port_kinds *all, size_t index,
+                       bool for_shell) {
+  const struct expectation *kind = &all->found.items[index];
+  bool is_limited = !patterns_empty(&all->host->status.options->ports);
+  if (for_shell)
+    printf(" --expect ");
+  else if (all->found.count == 1)
+    printf("<Expect \"rails\">\n");
+  else
+    printf("<Expect \"rails%zu\">\n", index + 1);
+  for (enum expect_key key = 0; key < EXPECT_KEY_COUNT; key++) {
+    if (!is_printed(all, kind, key, is_limited))
+      continue;
+    const char *quote =
+        key == EXPECT_RATE || key >= EXPECT_FIRMWARE ? "\"" : "";
+    if (for_shell)
+      printf("%s%s=", key > 0 ? "," : "", expect_keys[key].word);
+    else
+      printf("  %s %s", expect_keys[key].option, quote);
+    print_value(all, kind, key, for_shell);
+    if (!for_shell)
+      printf("%s\n", quote);
+  }
+  if (!for_shell)
+    puts("</Expect>");
+}
+
+bool doctor_print_expectations(const struct doctor *doctor) {
+  struct port_kinds all = {doctor->host,
+                           .kinds = 1U << KIND_CABLE | 1U << KIND_BOND};
+  bool fits = find_kinds(&all);
+  if (all.found.count == 0) {
+    all.kinds = 1U << KIND_LONE_VIRTUAL;
+    fits = find_kinds(&all);
+  }
+  if (!fits || all.found.count == 0) {
+    log_error(fits ? "no port is active, so there is nothing to expect"
+                   : "the ports are of too many kinds: select some with -d");
+    return false;
+  }
+  printf("# rdmastat doctor");
+  for (size_t i = 0; i < all.found.count; i++)
+    print_kind(&all, i, true);
+  puts("\n# Or inside <Plugin rdma>:");
+  for (size_t i = 0; i < all.found.count; i++)
+    print_kind(&all, i, false);
+  return true;
+}

@@ -1,0 +1,221 @@
+#include "collector/state_file.h"
+
+#include "base/clock.h"
+#include "kernel/sysfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAGIC "rdmastat doctor state\n"
+/* A run that a stalled device holds must not hold all the later ones. */
+#define LONGEST_LOCK_WAIT (3 * SECOND)
+#define LARGEST_FILE ((off_t)256 << 20)
+
+/* The file is a header, then each device followed by its nodes' histories. */
+struct state_header {
+  char magic[24];
+  uint64_t checksum; /* of all that follows it */
+  char layout[48];
+  char boot_id[BOOT_ID_SIZE];
+};
+
+struct state_device {
+  char name[NAME_SIZE];
+  char address[PCI_ADDRESS_SIZE];
+  uint32_t node_count;
+  uint64_t inode;
+};
+
+static struct state_header header_of(const struct state_file *file) {
+  struct state_header header = {.magic = MAGIC};
+  text_format(header.layout, sizeof(header.layout), "%s/%zu", RDMA_RELEASE,
+              sizeof(struct node_history));
+  memcpy(header.boot_id, file->boot_id, BOOT_ID_SIZE);
+  return header;
+}
+
+/* 64-bit FNV-1a. */
+static uint64_t checksum_of(const char *bytes, size_t size) {
+  uint64_t sum = UINT64_C(14695981039346656037);
+  for (size_t i = offsetof(struct state_header, layout); i < size; i++)
+    sum = (sum ^ (unsigned char)bytes[i]) * UINT64_C(1099511628211);
+  return sum;
+}
+
+/* The run before may have replaced the file while this one waited for it. */
+static int open_locked(const char *path, struct stat *status) {
+  for (uint64_t deadline = clock_now() + LONGEST_LOCK_WAIT;;) {
+    int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
+                  0644);
+    if (fd < 0)
+      return -errno;
+    bool is_taken = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    struct stat named;
+    if (fstat(fd, status) != 0 || !S_ISREG(status->st_mode)) {
+      close(fd);
+      return -EINVAL;
+    }
+    if (clock_now() >= deadline || (!is_taken && stat(path, &named) == 0 &&
+                                    named.st_ino == status->st_ino))
+      return fd;
+    close(fd);
+    clock_sleep_until(clock_now() + 2 * MILLISECOND);
+  }
+}
+
+static int take_device(struct host_record *host, const char **at,
+                       const char *end) {
+  struct state_device stored;
+  if ((size_t)(end - *at) < sizeof(stored))
+    return -EBADMSG;
+  memcpy(&stored, *at, sizeof(stored));
+  *at += sizeof(stored);
+  stored.name[NAME_SIZE - 1] = stored.address[PCI_ADDRESS_SIZE - 1] = '\0';
+  if (stored.node_count == 0 ||
+      stored.node_count > (size_t)(end - *at) / sizeof(struct node_history) ||
+      instance_table_find(host->devices, stored.name) != NULL)
+    return -EBADMSG;
+  struct device_record *record =
+      records_obtain(host, stored.name, stored.node_count);
+  if (record == NULL)
+    return -ENOMEM;
+
+  for (size_t i = 0; i < stored.node_count; i++) {
+    struct node_history *history = &record->nodes[i].history;
+    memcpy(history, *at, sizeof(*history));
+    *at += sizeof(*history);
+    history->is_port = i > 0;
+    history->kind = MIN_OF(history->kind, KIND_MANAGEMENT);
+    history->peer[PEER_NAME_SIZE - 1] = '\0';
+    name_make_printable(history->peer);
+  }
+  records_name_nodes(record);
+  text_copy(record->address, PCI_ADDRESS_SIZE, stored.address);
+  record->inode = stored.inode;
+  record->was_open = true;
+  return 0;
+}
+
+static int take_bytes(const struct state_file *file, struct host_record *host,
+                      const char *bytes, size_t size) {
+  struct state_header stored, own = header_of(file);
+  if (size < sizeof(stored))
+    return -EBADMSG;
+  memcpy(&stored, bytes, sizeof(stored));
+  if (memcmp(stored.magic, own.magic, sizeof(own.magic)) != 0 ||
+      stored.checksum != checksum_of(bytes, size))
+    return -EBADMSG;
+  own.checksum = stored.checksum;
+  if (memcmp(&stored, &own, sizeof(own)) != 0)
+    return 0;
+  int status = 0;
+  for (const char *at = bytes + sizeof(stored);
+       status == 0 && at < bytes + size;)
+    status = take_device(host, &at, bytes + size);
+  return status;
+}
+
+int state_file_read(struct state_file *file, const char *path,
+                    const char *proc_root, struct host_record *host) {
+  *file = (struct state_file){.path = path};
+  sysfs_read(proc_root, "sys/kernel/random/boot_id", file->boot_id,
+             BOOT_ID_SIZE);
+  struct stat status = {0};
+  file->lock = open_locked(path, &status);
+  if (file->lock < 0)
+    return file->lock;
+  if (status.st_size == 0 || status.st_size > LARGEST_FILE)
+    return status.st_size == 0 ? 0 : -EBADMSG;
+
+  size_t size = (size_t)status.st_size;
+  char *bytes = malloc(size);
+  int result = bytes == NULL ? -ENOMEM
+               : pread(file->lock, bytes, size, 0) != (ssize_t)size
+                   ? -EBADMSG
+                   : take_bytes(file, host, bytes, size);
+  free(bytes);
+  if (result == -ENOMEM)
+    state_file_close(file);
+  return result;
+}
+
+/* Returns the size, and fills `bytes` unless that is NULL. */
+static size_t put_records(const struct host_record *host, char *bytes) {
+  size_t size = sizeof(struct state_header);
+  for (const struct device_record *record = NULL;
+       (record = instance_table_next(host->devices, record)) != NULL;) {
+    if (!record->was_open)
+      continue;
+    struct state_device stored = {.node_count = (uint32_t)record->node_count,
+                                  .inode = record->inode};
+    text_copy(stored.name, NAME_SIZE, record_name(record));
+    text_copy(stored.address, PCI_ADDRESS_SIZE, record->address);
+    if (bytes != NULL)
+      memcpy(bytes + size, &stored, sizeof(stored));
+    size += sizeof(stored);
+    for (size_t i = 0; i < record->node_count; i++) {
+      if (bytes != NULL)
+        memcpy(bytes + size, &record->nodes[i].history,
+               sizeof(struct node_history));
+      size += sizeof(struct node_history);
+    }
+  }
+  return size;
+}
+
+/* Nothing is synced: the records are of no use after a reboot. */
+static int replace(const struct state_file *file, const char *bytes,
+                   size_t size) {
+  char next[PATH_MAX];
+  if (!text_format(next, sizeof(next), "%s.XXXXXX", file->path))
+    return -ENAMETOOLONG;
+  int fd = mkostemp(next, O_CLOEXEC);
+  if (fd < 0)
+    return -errno;
+  struct stat old;
+  if (fstat(file->lock, &old) == 0)
+    fchmod(fd, old.st_mode & 0666);
+  int status = 0;
+  for (size_t done = 0; status == 0 && done < size;) {
+    ssize_t written = write(fd, bytes + done, size - done);
+    if (written < 0)
+      status = -errno;
+    else
+      done += (size_t)written;
+  }
+  if ((close(fd) != 0 || (status == 0 && rename(next, file->path) != 0)) &&
+      status == 0)
+    status = -errno;
+  if (status != 0)
+    unlink(next);
+  return status;
+}
+
+int state_file_write(const struct state_file *file,
+                     const struct host_record *host) {
+  size_t size = put_records(host, NULL);
+  char *bytes = malloc(size);
+  if (bytes == NULL)
+    return -ENOMEM;
+  struct state_header header = header_of(file);
+  memcpy(bytes, &header, sizeof(header));
+  put_records(host, bytes);
+  header.checksum = checksum_of(bytes, size);
+  memcpy(bytes, &header, sizeof(header));
+  int status = replace(file, bytes, size);
+  free(bytes);
+  return status;
+}
+
+void state_file_close(struct state_file *file) {
+  if (file->lock >= 0)
+    close(file->lock);
+  file->lock = -1;
+}

@@ -1,0 +1,83 @@
+#include "plugin/health_options.h"
+
+#include "base/log.h"
+
+#define NUMBER_SIZE 32
+
+/* Numbers go through the parser of the command line, so the two agree. */
+static const char *text_of(const oconfig_value_t *value,
+                           char number[NUMBER_SIZE]) {
+  if (value->type == OCONFIG_TYPE_STRING)
+    return value->value.string;
+  /* An unquoted off reaches us as false. */
+  if (value->type != OCONFIG_TYPE_NUMBER)
+    return value->value.boolean ? "true" : "off";
+  text_format(number, NUMBER_SIZE, "%.15g", value->value.number);
+  char *comma = strchr(number, ',');
+  if (comma != NULL)
+    *comma = '.';
+  return number;
+}
+
+int option_level(const struct key *key, const oconfig_item_t *item,
+                 void *field) {
+  (void)key;
+  char number[NUMBER_SIZE], error[LEVELS_ERROR_SIZE];
+  if (item->values_num != 2 || item->values[0].type != OCONFIG_TYPE_STRING) {
+    log_error(
+        "%s needs a counter and a number a second, such as \"crc_errors\" "
+        "10.",
+        item->key);
+    return -1;
+  }
+  if (levels_set(field, item->values[0].value.string,
+                 text_of(&item->values[1], number), error))
+    return 0;
+  log_error("%s: %s.", item->key, error);
+  return -1;
+}
+
+static int read_expected(const struct key *key, const oconfig_item_t *item,
+                         void *field) {
+  enum expect_key which = 0;
+  while (expect_keys[which].option != key->name)
+    which++;
+  char number[NUMBER_SIZE], error[EXPECTATION_ERROR_SIZE];
+  if (item->values_num != 1 ||
+      (which == EXPECT_FIRMWARE && item->values->type != OCONFIG_TYPE_STRING)) {
+    log_error("%s needs one value%s.", item->key,
+              which == EXPECT_FIRMWARE ? " in quotes" : "");
+    return -1;
+  }
+  if (expectation_set(field, which, text_of(item->values, number), error))
+    return 0;
+  log_error("%s %s.", item->key, error);
+  return -1;
+}
+
+int option_expect(const oconfig_item_t *block,
+                  struct expectations *expectations) {
+  struct key keys[EXPECT_KEY_COUNT + 1] = {{0}};
+  for (size_t i = 0; i < EXPECT_KEY_COUNT; i++)
+    keys[i] = (struct key){expect_keys[i].option, .read = read_expected};
+  keys[EXPECT_PORT].read = option_ports;
+  keys[EXPECT_PORT].offset = offsetof(struct expectation, ports);
+
+  if (block->children_num == 0) {
+    log_error("%s is a block: write <Expect \"name\">, then options such as "
+              "Ports 8, then </Expect>.",
+              block->key);
+    return -1;
+  }
+  struct expectation *expectation = expectations_add(expectations, "");
+  if (expectation == NULL) {
+    log_error("There can be at most %d %s blocks.", EXPECTATION_LIMIT,
+              block->key);
+    return -1;
+  }
+  const char *label = "";
+  int status = option_read_block(
+      keys, block, block->values_num > 0 ? &label : NULL, expectation);
+  text_copy(expectation->label, sizeof(expectation->label), label);
+  return status;
+}
