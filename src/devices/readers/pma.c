@@ -1,4 +1,5 @@
 /* The standard InfiniBand port counters. */
+#include "devices/profile.h"
 #include "devices/reader.h"
 #include "devices/readers/pma_by_mad.h"
 #include "kernel/sysfs.h"
@@ -48,7 +49,10 @@ static int scan_folder(const struct read_context *context,
 }
 
 static int scan(struct read_context *context, struct readings *found) {
-  return scan_folder(context, found, "counters", "");
+  int status = scan_folder(context, found, "counters", "");
+  if (status == 0)
+    profile_classify_pma(found, context->node);
+  return status;
 }
 
 static int scan_ext(struct read_context *context, struct readings *found) {
