@@ -18,7 +18,7 @@ COLLECTD_CFLAGS ?= -DHAVE_CONFIG_H -isystem /usr/include/collectd \
 
 # Debian packages that `make deps` installs. Each file in mk/ adds its own.
 PACKAGES := build-essential pkgconf collectd-core collectd-dev libmnl-dev \
-	libibverbs-dev libltdl-dev libncurses-dev libjson-c-dev uthash-dev
+	libibverbs-dev libltdl-dev libncurses-dev uthash-dev
 
 OWN_CFLAGS = -std=c11 -D_GNU_SOURCE -Isrc -pthread -fPIC -fvisibility=hidden \
 	-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes $(WERROR) \
@@ -26,7 +26,7 @@ OWN_CFLAGS = -std=c11 -D_GNU_SOURCE -Isrc -pthread -fPIC -fvisibility=hidden \
 COMPILE = $(CC) $(OWN_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 CORE_LIBS = -lmnl -libverbs -lltdl -lm
-CLI_LIBS = $(shell $(PKG_CONFIG) --libs ncursesw json-c)
+CLI_LIBS = $(shell $(PKG_CONFIG) --libs ncursesw)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 PLUGIN_SOURCES := $(wildcard src/plugin/*.c)

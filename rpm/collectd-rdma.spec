@@ -27,7 +27,6 @@ BuildRequires:  libtool-ltdl-devel
 BuildRequires:  lowdown
 BuildRequires:  make
 BuildRequires:  pkgconfig(babeltrace2)
-BuildRequires:  pkgconfig(json-c)
 BuildRequires:  pkgconfig(libibumad)
 BuildRequires:  pkgconfig(libibverbs)
 BuildRequires:  pkgconfig(libmnl)

@@ -29,7 +29,7 @@ _rdmastat_ports() {
 
 # Prints the values of an option such as "--groups GROUP...". Fails if they are paths.
 _rdmastat_values() {
-  local program=$1 option=$2 devices=$3/class/infiniband current=$4
+  local program=$1 command=$2 option=$3 devices=$4/class/infiniband current=$5
   case $option in
   *\ DIR* | *\ PATH* | *\ ROOT* | *\ FILE*) return 1 ;;
   --device* | --exclude\ NAME* | --port\ NAME*) _rdmastat_ports "$devices" "$current" ;;
@@ -39,7 +39,7 @@ _rdmastat_values() {
   --groups*) "$program" help show | sed -n '/^Groups:/,/^$/{/^ /{s/those, and//;p}}' ;;
   --pid*) _rdmastat_names /proc/[0-9]* ;;
   *\ TIME) echo 100ms 1s 10s 1m ;;
-  *\|*) tr '|' ' ' <<<"${option#* }" ;;
+  *) "$program" help "$command" | sed -nE "s/.*${option%% *} ([a-z_]+(\|[a-z_]+)+).*/\1/p" | tr '|' ' ' ;;
   esac
   return 0
 }
@@ -81,7 +81,7 @@ _rdmastat() {
     ((distance == 1)) || [[ $option == *... && $current != -* ]] || option=
 
     if [[ $option ]]; then
-      words=$(_rdmastat_values "$program" "$option" "${root/#\~/$HOME}" "${current##*,}") ||
+      words=$(_rdmastat_values "$program" "$command" "$option" "${root/#\~/$HOME}" "${current##*,}") ||
         compopt -o default 2>/dev/null
     elif [[ $current == -* ]]; then
       words="$(grep -oE -- '--[a-z][a-z0-9_-]*' <<<"$options" | grep -vx -- --help) --help"

@@ -23,12 +23,33 @@ def test_load_plugin_alone_is_enough(collectd):
     ('Port "mlx5_0-2"\nPort "vf0"', "mlx5_0-2 vf0-1"),
     ('Port "/^mlx5.*:1$/"', "mlx5_0-1 mlx5_10-1"),
     ('Port "/^mlx5_0/"\nIgnoreSelected true', "mlx5_10-1 vf0-1"),
+    ('Port "mlx5_*"', "mlx5_0-1 mlx5_0-2 mlx5_10-1"),
+    ('Port "mlx5_0:1,mlx5_10:1"', "mlx5_0-1 mlx5_10-1"),
+    ('Port "=mlx5_0:2 vf0"', "mlx5_0-2 vf0-1"),
+    ('Port "^mlx5_0,vf0:1"', "mlx5_10-1"),
+    ('Port "/^mlx5_[0-9]{2,3}:1$/"', "mlx5_10-1"),
     ('IgnoreSelected "yes"\nVirtualFunctions Off', "mlx5_0-1 mlx5_0-2 mlx5_10-1"),
 ])
 def test_ports_are_selected(collectd, host, options, expected):
     values = collectd.start(options, sysfs=host).whole_round()
     assert ports(values) == set(expected.split())
     assert values["plugin/gauge-ports"] == len(expected.split())
+    assert collectd.messages("matches no") == []
+
+
+@pytest.mark.parametrize("options, words", [
+    ('Port "mlx5_0,mlx_10"', ['Port "mlx_10"', '"mlx5_10:1"']),
+    ('Port "mlx5_0:3"', ['"mlx5_0:3"', '"mlx5_0:1"']),
+    ('Port "/^hfi/"\nIgnoreSelected true', ['"/^hfi/"', ':1"']),
+    ('Counter "gauge-active" "hw_sent_pkts"', ['Counter "hw_sent_pkts"', '"derive-hw_sent_pkts"']),
+    ('<Burst>\nPort "VF0"\n</Burst>', ["Burst", '"VF0"', '"vf0:1"']),
+])
+def test_what_matches_nothing_is_logged_once_with_a_name_that_would(collectd, host, options, words):
+    collectd.start(options, sysfs=host).wait_for_message("matches no")
+    for _ in range(3):
+        collectd.next_round()
+    [message] = collectd.messages("matches no")
+    assert all(word in message for word in words)
 
 
 def test_counters_are_selected(collectd, host):
@@ -37,6 +58,13 @@ def test_counters_are_selected(collectd, host):
     assert set(values.of("vf0-1")) == {
         "derive-cm_tx_msgs_dreq", "derive-cm_tx_msgs_drep", "if_packets-total"}
     assert values["plugin/gauge-ports_active"] == 4
+
+
+def test_globs_and_lists_select_counters_and_groups(collectd, host):
+    collectd.start('Counter "derive-cm_tx_msgs_d*,if_packets-total"\nCollect "cm, traffic"',
+                   sysfs=host)
+    assert set(collectd.whole_round().of("vf0-1")) == {
+        "derive-cm_tx_msgs_dreq", "derive-cm_tx_msgs_drep", "if_packets-total"}
 
 
 def test_counters_are_ignored(collectd, host):
@@ -86,6 +114,11 @@ def test_any_case_several_blocks_a_trailing_slash_and_crlf(collectd, host):
     (f'SysfsRoot "/{"x" * 600}"', ["SysfsRoot", "511"]),
     ('<Port "a">\nb 1\n</Port>', ["Port", "block"]),
     ('<Bursts>\nb 1\n</Bursts>', ["Bursts"]),
+    ('Bursts true', ['Did you mean "Burst"?', "Expect", "NIXL"]),
+    ('Sysfs "/sys"', ['Did you mean "SysfsRoot"?']),
+    ('<Burst>\nSampleIntervall 1\n</Burst>', ['Did you mean "SampleInterval"?']),
+    ('AlsoCollect "health,identiy"', ['Did you mean "identity"?']),
+    ('Port ","', ["Port", "empty"]),
 ])
 def test_a_mistake_stops_start_up_and_is_named(collectd, options, words):
     assert collectd.start(options).wait() == 1

@@ -121,6 +121,30 @@ def test_completion_offers_commands_and_their_options():
         assert complete(command, "--") == options_of(command) | {"--help"}
 
 
+def test_completion_offers_values(tree):
+    tree.add("mlx5_0", ports=2)
+    tree.add("a$(b)", "efa")
+    show = ("show", "--sysfs", tree)
+    assert complete(*show, "-d", "") == {"mlx5_0", r"a\$\(b\)"}
+    assert complete(*show, "-x", "efa", "m") == {"mlx5_0"}
+    assert complete(*show, "-d", "efa,m") == {"efa,mlx5_0"}
+    assert complete(*show, "--devices", "mlx5_0", ":") == {"1", "2"}
+    assert complete(*show, "-d", "mlx5_0", "--js") == {"--json"}
+    assert complete(*show, "-p", "") == {"1", "2"}
+    assert complete(*show, "-g", "link", "p") == {"pcie", "peer"}
+    assert complete("cm", "--sysfs", tree, "-s", "dre") == {"dreq", "drep"}
+    assert complete("record", "--sysfs", tree, "--counter", "symb") == {"symbol_error"}
+    assert complete("record", "--format", "") == {"csv", "perfetto"}
+    assert complete("record", "--format", "=", "p") == {"perfetto"}
+    assert complete("top", "--sort", "e") == complete("-s", "e") == {"errors"}
+
+
+def test_the_manual_of_rdmastat_has_the_exit_statuses(root):
+    page = manual(root / "usr/share/man/man1/rdmastat.1")
+    section = re.search(r"(?ms)^EXIT STATUS$(.*?)^\S", page)[1]
+    assert re.findall(r"(?m)^ +(\d) ", section) == ["0", "1", "2"] and "doctor" in section
+
+
 def test_the_packages_have_the_programs_release():
     release = rdmastat("--version").stdout.split()[1]
     assert (ROOT / "debian/changelog").read_text().startswith(f"collectd-rdma ({release})")

@@ -7,7 +7,8 @@ from harness import ROOT, rdmastat
 
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md")])
 BLOCKS = {"Options": "{}", "Burst": "<Burst>\n{}\n</Burst>", "NIXL": '<NIXL "a">\n{}\n</NIXL>',
-          "Processes": "<Processes>\n{}\n</Processes>", "Syscalls": "<Syscalls>\n{}\n</Syscalls>"}
+          "Processes": "<Processes>\n{}\n</Processes>", "Syscalls": "<Syscalls>\n{}\n</Syscalls>",
+          "Expect": '<Expect "a">\n{}\n</Expect>', "Fabric": '<Fabric "a">\n{}\n</Fabric>'}
 
 
 @pytest.mark.parametrize("title", BLOCKS)

@@ -1,5 +1,6 @@
 """rdmastat show."""
 import json
+import re
 
 import pytest
 
@@ -41,6 +42,11 @@ def test_it_is_the_default_in_a_pipe_and_prints_a_series_a_line(tree):
     (["-d", "mlx5_1", "mlx5_10", "-p", "2"], {"mlx5_1-2", "mlx5_10-2"}),
     (["-d", "mlx5_0 mlx5_10", "-p", "01"], {"mlx5_0-1", "mlx5_10-1"}),
     (["-p", "1,2", "-d", "mlx5_0"], {"mlx5_0-1", "mlx5_0-2"}),
+    (["-d", "mlx5_0:1,mlx5_1-2"], {"mlx5_0-1", "mlx5_1-2"}),
+    (["-d", "mlx5_1*", "-x", "*:2"], {"mlx5_1-1", "mlx5_10-1"}),
+    (["-d", "^=mlx5_0,mlx5_1", "--port", "2"], {"mlx5_10-2"}),
+    (["-d", "/^mlx5_[0-9]{2,3}:1$/"], {"mlx5_10-1"}),
+    (["--exclude", "mlx5_1", "mlx5_10", "absent"], {"mlx5_0-1", "mlx5_0-2"}),
     (["-p", "2"], {"mlx5_0-2", "mlx5_1-2", "mlx5_10-2"})])
 def test_devices_and_ports_are_selected(tree, options, ports):
     for name in ("mlx5_0", "mlx5_1", "mlx5_10"):
@@ -104,3 +110,61 @@ def test_colour_is_for_a_terminal_without_no_color(tree, tmp_path, no_colour):
     with Terminal(tmp_path, RDMASTAT, *arguments, NO_COLOR=no_colour) as terminal:
         terminal.until("exit 0")
         assert ("\033[1m" in terminal.screen(colours=True)) == (not no_colour)
+
+
+def test_any_group_can_be_shown(tree):
+    tree.add("mlx5_0")
+    usual = shown(tree)
+    assert not any("info_" in key or "health" in key for key in usual)
+    assert {key for key in shown(tree, "-g", "traffic") if "mlx5_0" in key} == {
+        key for key in usual if "/if_" in key}
+    assert shown(tree, "-g", "default") == usual
+    both = shown(tree, "-g", "identity,health")
+    assert both["rdma-mlx5_0/gauge-info_firmware-28_39_1002"] == 1
+    assert both["rdma-mlx5_0-1/gauge-health"] == 0
+    assert shown(tree, "-g", "all").keys() >= usual.keys() | both.keys()
+
+
+def test_the_help_lists_every_group(collectd):
+    collectd.start('Collect "none"').wait()
+    groups = re.search(r"Choose from: (.*?)\.", collectd.log)[1].split(", ")
+    listed = re.search(r"(?s)Groups:(.*?)\n\n", rdmastat("help", "show").stdout)[1].split()
+    assert [name for name in groups if name not in listed] == []
+
+
+def test_every_device_is_shown_however_slow_the_firmware(tree, faulty):
+    for number in range(256):
+        tree.add(f"efa_{number}", "efa")
+    faulty.firmware(5)
+    values = shown(faulty, "-g", "link", "traffic")
+    assert sum(key.endswith("/if_octets-total") for key in values) == len(ports_in(values)) == 256
+    assert values["rdma-plugin/gauge-devices_stalled"] == 0
+
+
+def test_a_rate_goes_by_the_time_of_the_values_own_read(tree, faulty):
+    port = tree.add("mlx5_0").port
+    faulty.flow([port.path / "counters/port_xmit_data"], 100e9 / 32)
+    faulty.delay(port.path / "counters/port_rcv_data", 400, every=2)
+    output = rdmastat("show", "--sysfs", faulty, "-g", "traffic", "-r", "-i", "500ms", "-c", 4,
+                      "--json").stdout
+    rates = [json.loads(line)["rates"] for line in output.splitlines()]
+    assert rates[0] == {}
+    assert [rate["rdma-mlx5_0-1/if_octets-total"]["tx"] for rate in rates[1:]] == pytest.approx(
+        [12.5e9] * 3, rel=0.25)
+
+
+@pytest.mark.parametrize("command", [["show"], ["cm", "-c", "1"]])
+def test_a_device_that_is_left_out_is_named_and_fails_the_command(tree, faulty, command):
+    faulty.block(tree.add("mlx5_0").port.path / "cm_tx_msgs/req")
+    tree.add("mlx5_1")
+    with running(*command, "--sysfs", faulty) as process:
+        line = next(line for line in process.stderr if "missing" in line)
+        faulty.heal()
+        assert "mlx5_0" in line and "mlx5_1" in process.stdout.read()
+        assert process.wait() == 1
+
+
+def test_a_device_past_the_limits_fails_the_command(tree):
+    tree.add("x" * 70)
+    result = rdmastat("show", "--sysfs", tree, check=False)
+    assert result.returncode == 1 and "left out" in result.stderr

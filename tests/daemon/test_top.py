@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import RDMASTAT
+from harness import RDMASTAT, rdmastat
 from harness.terminal import Terminal
 from harness.traffic import flow
 
@@ -130,7 +130,7 @@ def test_no_color_and_a_plain_locale_are_respected(tree, tmp_path):
         assert not COLOUR.search(terminal.screen(colours=True))
 
 
-@pytest.mark.parametrize("page", [[], ["Enter"]])
+@pytest.mark.parametrize("page", [[], ["Enter"], ["c"], ["f"]])
 def test_it_survives_any_size_and_devices_that_come_and_go(tree, tmp_path, page):
     with top(tmp_path, tree) as terminal:
         terminal.until("No RDMA port")
@@ -143,6 +143,116 @@ def test_it_survives_any_size_and_devices_that_come_and_go(tree, tmp_path, page)
             terminal.press("NPage")
             terminal.until(lambda screen: screen.strip())
         tree.unplug("网卡" * 10)
+        terminal.press(*[key for key in page if key == "f"], "Home")
         terminal.until("No RDMA port")
         terminal.press("q")
         terminal.until("exit 0")
+
+
+def order_of(screen):
+    return re.findall(r"(?m)^(\w+):1 ", screen)
+
+
+def test_sixteen_ports_fit_and_more_are_announced(tree, tmp_path):
+    for number in range(16):
+        tree.add(f"efa_{number}", "efa")
+    with top(tmp_path, tree) as terminal:
+        screen = terminal.until(lambda screen: screen.count("0 b/s") == 32)
+        assert len(order_of(screen)) == 16 and "more" not in screen
+        terminal.press("c")
+        assert len(order_of(terminal.until("6 more below"))) == 10
+        terminal.press(*["Down"] * 11)
+        assert order_of(terminal.until("2 more above, 4 more below"))[0] == "efa_2"
+        terminal.press("End")
+        assert "below" not in terminal.until("6 more above")
+
+
+def test_ports_are_sorted(tree, tmp_path):
+    a, b, c = (tree.add(name).port for name in "abc")
+    b.write("rate", "25 Gb/sec (1X EDR)")
+    rates = {b.path / "counters/port_rcv_data": 20e9 / 32,
+             c.path / "counters/port_rcv_data": 100e9 / 32,
+             a.path / "counters/port_xmit_data": 10e9 / 32}
+    with flow(rates, step_ms=1), top(tmp_path, tree, "--compact", "--sort", "load") as terminal:
+        for name, order in ("load", "bca"), ("rx", "cba"), ("tx", "abc"):
+            terminal.until(lambda screen: f"by {name}" in screen and order_of(screen) == [*order])
+            terminal.press("s")
+        c.write("counters/symbol_error", 2)  # less than the warning that b is slow
+        terminal.until(lambda screen: "by errors" in screen and order_of(screen) == [*"bca"]
+                       and "symbol_error +2" in screen)
+
+
+def test_a_late_value_stays_on_show(tree, faulty, tmp_path):
+    port = tree.add("mlx5_0").port
+    port.write("counters/symbol_error", 41)
+    with top(tmp_path, faulty) as terminal:
+        terminal.until("0 b/s")
+        terminal.press("Enter", "z")
+        terminal.until("derive-symbol_error")
+        faulty.firmware(50)  # a pass over the port now takes longer than a round waits
+        port.write("counters/symbol_error", 42)
+
+        def shows(value):
+            def check(screen):
+                assert "derive-symbol_error" in screen and "0 b/s" in screen, screen
+                return re.search(rf"derive-symbol_error +{value} ", screen)
+            return check
+
+        terminal.until(shows(42))
+        port.write("counters/symbol_error", 43)
+        terminal.until(shows(43))
+
+
+def test_it_shows_doctors_findings_until_they_clear(tree, tmp_path):
+    tree.add("mlx5_0")
+    port = tree.add("mlx5_1").port
+    port.write("state", "1: DOWN")
+    port.write("phys_state", "2: Polling")
+    options = ["--expect", "ports=2"]
+    result = rdmastat("doctor", "--sysfs", tree, "-i", "10ms", "--json", *options, check=False)
+    findings = json.loads(result.stdout)["findings"]
+    assert "mlx5_1" in {finding["device"] for finding in findings}
+
+    def shows(part):
+        return lambda screen: all(finding[part] in " ".join(screen.split()) for finding in findings)
+
+    with top(tmp_path, tree, *options) as terminal:
+        screen = terminal.until(shows("message"))
+        assert "CRITICAL" in rows_of("mlx5_1:1", screen)[1]
+        assert "CRITICAL" not in rows_of("mlx5_0:1", screen)[1]
+        terminal.press("f")
+        terminal.until(shows("remedy"))
+        port.write("state", "4: ACTIVE")
+        port.write("phys_state", "5: LinkUp")
+        terminal.until("Nothing is wrong")
+        terminal.press("Escape")
+        assert "FINDINGS" not in terminal.until("mlx5_1:1")
+
+
+def test_sixteen_ports_leave_room_for_findings(tree, tmp_path):
+    for number in range(16):
+        tree.add(f"efa_{number}", "efa").port.write("state", "1: DOWN")
+    with top(tmp_path, tree) as terminal:
+        assert len(order_of(terminal.until(lambda screen: re.search(
+            r"FINDINGS \(f shows 1[345] more", screen)))) == 16
+        terminal.press("f")
+        terminal.until("more below")
+        terminal.press("End")
+        terminal.until("efa_15")
+
+
+def test_a_bonds_load_is_measured_against_its_members(tree, tmp_path):
+    port = tree.add("mlx5_bond_0", layer="Ethernet").port
+    port.write("rate", "200 Gb/sec (4X HDR)")
+    port.write("gid_attrs/ndevs/0", "bond0")
+    tree.write("class/net/bond0/bonding/slaves", "eth0 eth1")
+    for name in ("bond0", "eth0", "eth1"):
+        tree.write(f"class/net/{name}/carrier", 1)
+        tree.write(f"class/net/{name}/speed", 400000 if name == "bond0" else 200000)
+    for name in ("eth0", "eth1"):
+        (tree.path / f"class/net/bond0/lower_{name}").symlink_to(f"../{name}")
+        (tree.path / f"class/net/{name}/device").mkdir()
+    with flow({port.path / "counters/port_xmit_data": 200e9 / 32}, step_ms=1), \
+            top(tmp_path, tree) as terminal:
+        terminal.until(lambda screen: re.search(r"400 Gb/s +tx █{6,8}.?·{6,} +(19|20)\d Gb/s",
+                                                screen))

@@ -8,7 +8,7 @@ def test_the_packages_work_under_systemd(system, debs, released_debs):
     # The guest has no network, so what the packages depend on is installed beforehand.
     packages = system.take_debs(released_debs), system.take_debs(debs)
     for pair in packages:
-        system.apt("install", "systemd collectd rrdtool", *pair)
+        system.apt("install", "systemd collectd rrdtool ibverbs-providers", *pair)
     system.apt("purge", "collectd-rdma collectd-rdma-syscalls")
     (system.path / "usr/sbin/policy-rc.d").unlink()
     # systemd may empty /tmp.

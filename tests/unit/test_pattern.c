@@ -1,5 +1,6 @@
 #include "base/pattern.h"
 #include "base/util.h"
+#include "series/selection.h"
 #include "unit.h"
 
 #include <string.h>
@@ -106,6 +107,26 @@ TEST(other_names_keep_their_spaces_and_may_be_cut) {
   patterns_free(&patterns);
 }
 
+TEST(the_plugins_own_series_pass_any_selection) {
+  struct selection selection = {0};
+  struct selection_cache cache = {0};
+  struct batch batch = {0};
+  patterns_add(&selection.counters, "/_calls$/", error, sizeof(error));
+  for (int round = 0; round < 2; round++) {
+    batch_clear(&batch);
+    batch_add_derive(&batch, "syscalls-a", "read_bytes", 1);
+    batch_add_derive(&batch, "syscalls-a", "read_calls", 2);
+    batch_add_derive(&batch, "plugin", "read_bytes", 3);
+    selection_filter(&selection, &cache, &batch);
+    assert_int_equal(batch.count, 2);
+    assert_int_equal(batch.samples[0].counts[0], 2);
+    assert_int_equal(batch.samples[1].counts[0], 3);
+  }
+  batch_free(&batch);
+  selection_cache_free(&cache);
+  patterns_free(&selection.counters);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(ports_are_selected_as_people_write_them),
@@ -114,6 +135,7 @@ int main(void) {
       cmocka_unit_test(
           a_word_that_matched_nothing_is_given_once_with_the_nearest_port),
       cmocka_unit_test(other_names_keep_their_spaces_and_may_be_cut),
+      cmocka_unit_test(the_plugins_own_series_pass_any_selection),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

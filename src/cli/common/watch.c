@@ -16,9 +16,13 @@
 bool watch_start(struct watch *watch) {
   if (!scope_finish(&watch->scope))
     return false;
+  const struct device_options *options = &watch->scope.options;
+  uint64_t interval = MAX_OF(watch->interval, SHORTEST_COLLECTOR_INTERVAL);
   watch->collector =
-      collector_create(&watch->scope.options, &watch->selection,
-                       MAX_OF(watch->interval, SHORTEST_COLLECTOR_INTERVAL));
+      watch->health != NULL
+          ? collector_create_with_health(options, &watch->selection, interval,
+                                         watch->health)
+          : collector_create(options, &watch->selection, interval);
   if (watch->collector == NULL)
     log_error("out of memory");
   return watch->collector != NULL;

@@ -13,6 +13,7 @@
 struct watch {
   struct scope scope;
   struct selection selection;
+  const struct health_options *health; /* NULL judges only for the group */
   uint64_t interval;
   bool skips_late; /* a round goes on without the values that are slow */
 

@@ -1,43 +1,23 @@
 #include "cli/top/board.h"
 
 #include "base/util.h"
+#include "health/levels.h"
+#include "health/monitor.h"
 #include "series/plan.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Errors of the link, which no event covers. */
-static const char *const link_errors[] = {
-    "symbol_error",
-    "link_error_recovery",
-    "port_*_errors",
-    "local_link_integrity_errors",
-    "excessive_buffer_overrun_errors",
-    "VL15_dropped",
-    "hw_rx_icrc_encapsulated",
-    "eth_*rx_crc_errors*",
-    "eth_rx_fcs_err_frames",
-};
-
-static bool is_error(const struct sample *sample) {
-  /* Congestion control at work is normal on a busy fabric. */
-  if (sample->type == TYPE_TOTAL_EVENTS)
-    return !text_starts_with(sample->name, "cnp_") &&
-           !text_starts_with(sample->name, "ecn_");
-  for (size_t i = 0; i < COUNT_OF(link_errors); i++)
-    if (fnmatch(link_errors[i], sample->name, 0) == 0)
-      return true;
-  return false;
-}
+const char *const board_order_names[ORDER_COUNT] = {"name", "load", "rx", "tx",
+                                                    "errors"};
 
 /* It is nearly always at `hint`. */
-static const struct counter *find_counter(const struct board_port *port,
-                                          enum sample_type type,
-                                          const char *name, size_t hint) {
+static const struct board_counter *find_counter(const struct board_port *port,
+                                                enum sample_type type,
+                                                const char *name, size_t hint) {
   for (size_t i = 0; i < port->counter_count; i++) {
-    const struct counter *counter =
+    const struct board_counter *counter =
         &port->counters[(hint + i) % port->counter_count];
     if (counter->sample.type == type && strcmp(counter->sample.name, name) == 0)
       return counter;
@@ -45,10 +25,12 @@ static const struct counter *find_counter(const struct board_port *port,
   return NULL;
 }
 
-static struct counter follow(const struct counter *old,
-                             const struct sample *sample) {
-  struct counter counter = {
-      *sample, {NAN, NAN}, .is_error = old ? old->is_error : is_error(sample)};
+static struct board_counter follow(const struct board_counter *old,
+                                   const struct sample *sample) {
+  struct board_counter counter = {
+      *sample,
+      {NAN, NAN},
+      .is_error = old ? old->is_error : error_counter_is_error(sample->name)};
   if (old == NULL || sample_types[sample->type].is_gauge ||
       sample->time <= old->sample.time ||
       sample->counts[0] < old->sample.counts[0] ||
@@ -66,18 +48,43 @@ static struct counter follow(const struct counter *old,
   return counter;
 }
 
+/* The series of one node, which stand together in a plan. */
+struct node_series {
+  const struct plan *plan;
+  size_t first, count;
+};
+
+/* Gives the series' value if this round has brought one. */
+static const struct sample *sample_of(struct batch *batch,
+                                      const struct plan *plan, size_t index) {
+  struct plan one = *plan;
+  one.series += index;
+  one.count = 1;
+  batch_clear(batch);
+  plan_emit(&one, batch, 0, 0); /* with no tolerance, it has its own time */
+  return batch->count > 0 ? batch->samples : NULL;
+}
+
+/* A value that is merely late keeps its place, with its last rate. */
 static void update_counters(struct board *board, struct board_port *port,
-                            const struct sample *samples, size_t count) {
-  if (array_reserve(&board->spare, &board->spare_capacity, count,
+                            struct node_series series, bool may_be_late) {
+  if (array_reserve(&board->spare, &board->spare_capacity, series.count,
                     sizeof(*board->spare)) != 0) {
     port->counter_count = 0;
     return;
   }
-  struct counter *counters = board->spare;
-  size_t capacity = board->spare_capacity;
-  for (size_t i = 0; i < count; i++)
-    counters[i] = follow(
-        find_counter(port, samples[i].type, samples[i].name, i), &samples[i]);
+  struct board_counter *counters = board->spare;
+  size_t capacity = board->spare_capacity, count = 0;
+  for (size_t i = series.first; i < series.first + series.count; i++) {
+    const struct recipe *recipe = &series.plan->series[i].recipe;
+    const struct sample *sample = sample_of(&board->batch, series.plan, i);
+    const struct board_counter *old =
+        find_counter(port, recipe->type, recipe->name, count);
+    if (sample != NULL)
+      counters[count++] = follow(old, sample);
+    else if (old != NULL && may_be_late)
+      counters[count++] = *old;
+  }
   board->spare = port->counters;
   board->spare_capacity = port->counter_capacity;
   port->counters = counters;
@@ -86,16 +93,24 @@ static void update_counters(struct board *board, struct board_port *port,
 }
 
 static double gauge_of(const struct board_port *port, const char *name) {
-  const struct counter *counter = find_counter(port, TYPE_GAUGE, name, 0);
+  const struct board_counter *counter = find_counter(port, TYPE_GAUGE, name, 0);
   return counter != NULL ? counter->sample.gauge : NAN;
 }
 
 static void update_rates(struct board_port *port, bool counts_bytes) {
-  const struct counter *bytes = find_counter(port, TYPE_IF_OCTETS, "total", 0);
-  const struct counter *packets =
+  const struct board_counter *bytes =
+      find_counter(port, TYPE_IF_OCTETS, "total", 0);
+  const struct board_counter *packets =
       find_counter(port, TYPE_IF_PACKETS, "total", 0);
+  port->errors = 0;
+  for (size_t i = 0; i < port->counter_count; i++)
+    port->errors += port->counters[i].rise;
   port->state = gauge_of(port, "state");
-  port->link_rate = gauge_of(port, "rate_bits_per_second");
+  /* A port that is not active yet has only a rate. */
+  double capacity = gauge_of(port, "capacity_bits_per_second");
+  if (isnan(capacity))
+    capacity = gauge_of(port, "rate_bits_per_second");
+  port->capacity = port->state > STATE_DOWN && capacity > 0 ? capacity : NAN;
   port->history_length = MIN_OF(port->history_length + 1, BOARD_HISTORY);
   for (size_t side = 0; side < 2; side++) {
     port->bits[side] = bytes != NULL ? 8 * bytes->rates[side] : NAN;
@@ -106,10 +121,9 @@ static void update_rates(struct board_port *port, bool counts_bytes) {
   }
 }
 
-static bool counts_bytes(const struct plan *plan, const struct node *node) {
-  for (size_t i = 0; plan != NULL && i < plan->count; i++)
-    if (plan->series[i].node == node &&
-        plan->series[i].recipe.type == TYPE_IF_OCTETS)
+static bool counts_bytes(struct node_series series) {
+  for (size_t i = series.first; i < series.first + series.count; i++)
+    if (series.plan->series[i].recipe.type == TYPE_IF_OCTETS)
       return true;
   return false;
 }
@@ -125,7 +139,9 @@ static struct board_port *place(struct board *board, size_t at,
     found++;
   if (found == board->count) {
     if (array_reserve(&board->ports, &board->capacity, board->count + 1,
-                      sizeof(*board->ports)) != 0)
+                      sizeof(*board->ports)) != 0 ||
+        array_reserve(&board->sorted, &board->sorted_capacity, board->count + 1,
+                      sizeof(struct board_port *)) != 0)
       return NULL;
     struct board_port *port = &board->ports[board->count++];
     *port = (struct board_port){.number = number, .inode = device->inode};
@@ -144,26 +160,24 @@ static struct board_port *place(struct board *board, size_t at,
 static size_t update_device(struct board *board, size_t at,
                             const struct device_entry *entry,
                             struct processes *processes) {
-  struct batch *batch = &board->batch;
-  batch_clear(batch);
-  if (entry->plan != NULL) /* with no tolerance, each sample has its own time */
-    plan_emit(entry->plan, batch, 0, 0);
-
-  size_t first, end = 0;
+  struct node_series series = {.plan = entry->plan};
   for (size_t n = 0; n < entry->device->node_count; n++) {
     const struct node *node = &entry->device->nodes[n];
-    for (first = end; end < batch->count && strcmp(batch->samples[end].instance,
-                                                   node->instance) == 0;)
-      end++;
+    series.first += series.count;
+    series.count = 0;
+    while (series.plan != NULL &&
+           series.first + series.count < series.plan->count &&
+           series.plan->series[series.first + series.count].node == node)
+      series.count++;
     struct board_port *port =
         node->is_port ? place(board, at, entry->device, node->port) : NULL;
     if (port == NULL)
       continue;
     at++;
     port->is_stalled = entry->stalled_since != 0;
-    update_counters(board, port, end > first ? &batch->samples[first] : NULL,
-                    end - first);
-    update_rates(port, counts_bytes(entry->plan, node));
+    port->severity = SEVERITY_OK;
+    update_counters(board, port, series, entry->is_late && !port->is_stalled);
+    update_rates(port, counts_bytes(series));
     port->process_count =
         processes != NULL
             ? processes_on_port(processes, port->device, port->number,
@@ -178,20 +192,111 @@ static void keep_first(struct board *board, size_t count) {
     free(board->ports[--board->count].counters);
 }
 
-void board_update(struct board *board, const struct inventory *inventory,
+static bool is_about(const struct finding *finding,
+                     const struct board_port *port) {
+  size_t length = strlen(finding->device);
+  return (!finding->is_port || finding->port == port->number) &&
+         length == strlen(port->device) &&
+         strncmp(port->label, finding->device, length) == 0;
+}
+
+static void take_finding(const struct finding *finding, void *context) {
+  struct board *board = context;
+  for (struct board_port *port = board->ports;
+       port < board->ports + board->count; port++)
+    if (is_about(finding, port))
+      port->severity = MAX_OF(port->severity, finding->severity);
+  board->severities[finding->severity]++;
+  if (array_reserve(&board->findings, &board->finding_capacity,
+                    board->finding_count + 1, sizeof(*board->findings)) != 0)
+    return;
+
+  struct board_finding *kept = &board->findings[board->finding_count];
+  struct finding without_remedy = *finding;
+  without_remedy.remedy = "";
+  kept->severity = finding->severity;
+  kept->number = board->finding_count++;
+  finding_sentence(&without_remedy, kept->what, sizeof(kept->what));
+  finding_remedy(finding, kept->remedy);
+}
+
+static int compare_findings(const void *first, const void *second) {
+  const struct board_finding *a = first, *b = second;
+  if (a->severity != b->severity)
+    return (int)b->severity - (int)a->severity;
+  return a->number < b->number ? -1 : 1;
+}
+
+static void update_findings(struct board *board,
+                            const struct collector *collector) {
+  board->finding_count = 0;
+  memset(board->severities, 0, sizeof(board->severities));
+  monitor_list(collector_monitor(collector),
+               &(struct finding_sink){take_finding, board});
+  if (board->finding_count > 0)
+    qsort(board->findings, board->finding_count, sizeof(*board->findings),
+          compare_findings);
+}
+
+void board_update(struct board *board, const struct collector *collector,
                   struct processes *processes) {
+  const struct inventory *inventory = collector_inventory(collector);
   size_t count = 0;
   for (size_t i = 0; i < inventory_status(inventory).count; i++)
     if (inventory_at(inventory, i)->device != NULL)
       count =
           update_device(board, count, inventory_at(inventory, i), processes);
   keep_first(board, count);
+  update_findings(board, collector);
+  board_sort(board, board->order);
   board->rounds++;
+}
+
+/* What an order goes by; the second number settles a tie. */
+static void rank(const struct board_port *port, enum board_order order,
+                 double ranks[2]) {
+  ranks[0] = ranks[1] = 0;
+  if (order == ORDER_LOAD) {
+    ranks[0] = fmax(port->bits[0], port->bits[1]) / port->capacity;
+    ranks[1] = fmax(port->packets[0], port->packets[1]);
+  } else if (order == ORDER_RX || order == ORDER_TX) {
+    ranks[0] = port->bits[order == ORDER_TX];
+    ranks[1] = port->packets[order == ORDER_TX];
+  } else if (order == ORDER_ERRORS) {
+    ranks[0] = MAX_OF(port->severity, SEVERITY_NOTE);
+    ranks[1] = (double)port->errors;
+  }
+  /* What is not known counts as none. */
+  ranks[0] = fmax(ranks[0], 0);
+  ranks[1] = fmax(ranks[1], 0);
+}
+
+static int compare_ports(const void *first, const void *second, void *order) {
+  const struct board_port *a = *(struct board_port *const *)first;
+  const struct board_port *b = *(struct board_port *const *)second;
+  double of_a[2], of_b[2];
+  rank(a, *(enum board_order *)order, of_a);
+  rank(b, *(enum board_order *)order, of_b);
+  for (size_t i = 0; i < 2; i++)
+    if (of_a[i] != of_b[i])
+      return of_a[i] > of_b[i] ? -1 : 1;
+  return a < b ? -1 : 1;
+}
+
+void board_sort(struct board *board, enum board_order order) {
+  board->order = order;
+  for (size_t i = 0; i < board->count; i++)
+    board->sorted[i] = &board->ports[i];
+  if (board->count > 0)
+    qsort_r(board->sorted, board->count, sizeof(struct board_port *),
+            compare_ports, &order);
 }
 
 void board_free(struct board *board) {
   keep_first(board, 0);
   free(board->ports);
+  free(board->sorted);
+  free(board->findings);
   free(board->spare);
   batch_free(&board->batch);
   *board = (struct board){0};

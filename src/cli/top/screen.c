@@ -70,7 +70,10 @@ void screen_close(void) {
   delscreen(terminal);
 }
 
-static void put(int row, int column, enum style style, wchar_t character) {
+int screen_page_end(void) { return LINES - 2; }
+
+static void put(int row, int column, enum screen_style style,
+                wchar_t character) {
   bool is_coloured = has_colour && styles[style].colour != 0;
   attr_set(styles[style].attributes, (short)(is_coloured ? style : 0), NULL);
   mvaddnwstr(row, column, &character, 1);
@@ -85,8 +88,8 @@ static wchar_t next_character(const char **text) {
   return is_valid && wcwidth(character) > 0 ? character : L'?';
 }
 
-int screen_print(struct field field, enum style style, const char *format,
-                 ...) {
+int screen_print(struct screen_field field, enum screen_style style,
+                 const char *format, ...) {
   char line[1024];
   va_list arguments;
   va_start(arguments, format);
@@ -106,7 +109,34 @@ int screen_print(struct field field, enum style style, const char *format,
   return used;
 }
 
-void screen_bar(struct field field, enum style style, double part) {
+size_t screen_line_length(const char *text, int width) {
+  const char *end = text, *word_end = text;
+  for (int used = 0; *end != '\0';) {
+    const char *next = end;
+    if (*end == ' ')
+      word_end = end;
+    used += wcwidth(next_character(&next));
+    if (used > width && end > text)
+      return (size_t)((word_end > text ? word_end : end) - text);
+    end = next;
+  }
+  return (size_t)(end - text);
+}
+
+void screen_heading(int row, const char *text) {
+  int used = screen_print((struct screen_field){row, 0, COLS}, STYLE_INVERSE,
+                          "%s", text);
+  while (used < COLS)
+    put(row, used++, STYLE_INVERSE, L' ');
+}
+
+const char *screen_quantity(char text[UNITS_SIZE], double value,
+                            const char *unit) {
+  return isnan(value) ? "-" : units_si(text, value, unit);
+}
+
+void screen_bar(struct screen_field field, enum screen_style style,
+                double part) {
   if (isnan(part))
     return;
   /* Any traffic at all shows. */
@@ -116,8 +146,8 @@ void screen_bar(struct field field, enum style style, double part) {
         glyphs->bar[MAX_OF(MIN_OF(eighths, EIGHTHS), 0)]);
 }
 
-void screen_sparkline(struct field field, enum style style, const float *values,
-                      size_t count, double top) {
+void screen_sparkline(struct screen_field field, enum screen_style style,
+                      const float *values, size_t count, double top) {
   for (int age = 0; age < field.width && (size_t)age < count; age++) {
     if (isnan(values[age]))
       continue;

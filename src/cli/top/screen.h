@@ -3,9 +3,10 @@
 #ifndef CLI_TOP_SCREEN_H
 #define CLI_TOP_SCREEN_H
 
+#include "base/units.h"
 #include "base/util.h"
 
-enum style {
+enum screen_style {
   STYLE_PLAIN,
   STYLE_STRONG,
   STYLE_FAINT,
@@ -19,9 +20,13 @@ enum style {
 };
 
 /* Part of a row. Whatever lies outside the screen is left out. */
-struct field {
+struct screen_field {
   int row, column, width;
 };
+
+/* A page has the rows between the title and the last two. */
+#define SCREEN_PAGE_ROW 1
+int screen_page_end(void);
 
 /* Takes over the terminal. Returns false if its type is unknown. */
 bool screen_open(void);
@@ -29,15 +34,27 @@ void screen_close(void);
 
 /* Text that is too long is cut, and ends with a mark. Returns the number of
  * columns that it took. */
-int screen_print(struct field field, enum style style, const char *format, ...)
-    PRINTF_LIKE(3, 4);
+int screen_print(struct screen_field field, enum screen_style style,
+                 const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* How much of the text to put on a line of `width` columns, ending with a whole
+ * word if there is one. */
+size_t screen_line_length(const char *text, int width);
+
+/* A row in inverse video, for the titles of columns. */
+void screen_heading(int row, const char *text);
+
+/* As units_si, or "-" for NAN. */
+const char *screen_quantity(char text[UNITS_SIZE], double value,
+                            const char *unit);
 
 /* A bar that is full at 1, and blank for NAN. */
-void screen_bar(struct field field, enum style style, double part);
+void screen_bar(struct screen_field field, enum screen_style style,
+                double part);
 
 /* The newest value comes first, and is drawn on the right. `top` is a full
  * cell, and NAN is blank. */
-void screen_sparkline(struct field field, enum style style, const float *values,
-                      size_t count, double top);
+void screen_sparkline(struct screen_field field, enum screen_style style,
+                      const float *values, size_t count, double top);
 
 #endif

@@ -5,6 +5,7 @@
 #include "cli/common/command.h"
 #include "cli/common/terminal.h"
 #include "cli/common/watch.h"
+#include "cli/doctor/judging.h"
 #include "cli/top/screen.h"
 #include "cli/top/trace.h"
 #include "cli/top/view.h"
@@ -21,23 +22,32 @@
 
 static const char help[] =
     "Usage: rdmastat [top] [OPTION...]\n\n"
-    "Shows each port's state, traffic, rising errors and processes, live.\n\n"
-    "Options:\n" SCOPE_HELP
-    "  -i, --interval TIME         100ms to 1h, in s if it has no unit\n"
-    "                              (default 1)\n"
-    "      --record-interval TIME  for the key r: 100us to 1h, in ms if it\n"
-    "                              has no unit (default 10)\n"
-    "      --no-processes          do not list QPs, which can cost a firmware\n"
-    "                              command each\n"
-    "  -h, --help                  print this text\n\n"
+    "Shows each port's state, traffic, rising errors and processes, and what "
+    "is\nwrong, live.\n\n"
+    "Options:\n" SCOPE_HELP "  -i, --interval TIME     100ms to 1h, in s if it "
+    "has no unit (default 1)\n"
+    "  -s, --sort name|load|rx|tx|errors\n"
+    "                          the order of the ports (default name)\n"
+    "  -c, --compact           one row for each port, as is the default for\n"
+    "                          16 or more that would not fit\n" JUDGING_HELP
+    "      --record-interval TIME\n"
+    "                          for the key r: 100us to 1h, in ms if it has no\n"
+    "                          unit (default 10)\n"
+    "      --no-processes      do not list QPs, which can cost a firmware\n"
+    "                          command each\n"
+    "  -h, --help              print this text\n\n"
     "Keys:\n"
     "  Up, Down, PgUp, PgDn, Home, End  select or scroll (also k, j, g, G)\n"
     "  Enter, Esc                       show a port's counters, and go back\n"
     "  z                                hide counters that are zero\n"
+    "  f                                show the findings, and what to do\n"
+    "  s                                sort in the next order\n"
+    "  c                                one row or two for each port\n"
     "  r                                start or stop a Perfetto recording\n"
     "  q                                quit\n\n"
     "Examples:\n"
     "  rdmastat\n"
+    "  rdmastat top --compact --sort load\n"
     "  rdmastat top -d mlx5_0 mlx5_1 -i 250ms --record-interval 1ms\n";
 
 /* Static, since the log's sink takes no argument, and a read that is stuck goes
@@ -45,6 +55,7 @@ static const char help[] =
 static struct {
   /* The reading thread's. */
   struct watch watch;
+  struct health_options health;
   struct processes *processes;
   bool lists_processes;
 
@@ -55,32 +66,58 @@ static struct {
 
   pthread_mutex_t message_lock; /* of what follows */
   char message[512];
-  enum style message_style;
+  enum screen_style message_style;
   uint64_t message_time;
 
   /* The main thread's. */
   struct view view;
   struct trace trace;
-} top = {.watch = {.scope = SCOPE_ALL, .interval = SECOND},
+} top = {.watch = {.scope = SCOPE_ALL,
+                   .interval = SECOND,
+                   .skips_late = true,
+                   .health = &top.health},
+         .health = {.reads_for_itself = true,
+                    .lists_findings = true,
+                    .wants_active_ports = true},
          .lists_processes = true,
          .lock = PTHREAD_MUTEX_INITIALIZER,
          .message_lock = PTHREAD_MUTEX_INITIALIZER,
          .trace = {.devices = &top.watch.scope.options,
                    .interval = 10 * MILLISECOND}};
 
+static enum board_order find_order(const char *name) {
+  for (enum board_order order = 0; order < ORDER_COUNT; order++)
+    if (strcasecmp(name, board_order_names[order]) == 0)
+      return order;
+  command_usage_error("--sort needs name, load, rx, tx or errors, not '%s'",
+                      name);
+}
+
 static void parse_arguments(int argc, char **argv) {
-  enum { RECORD_INTERVAL = OPTION_SYSFS + 1, NO_PROCESSES };
+  enum { RECORD_INTERVAL = OPTION_SYSFS + 1, NO_PROCESSES, EXPECT, LEVEL };
   static const struct option options[] = {
       SCOPE_OPTIONS,
       {"interval", required_argument, NULL, 'i'},
+      {"sort", required_argument, NULL, 's'},
+      {"compact", no_argument, NULL, 'c'},
+      {"expect", required_argument, NULL, EXPECT},
+      {"level", required_argument, NULL, LEVEL},
       {"record-interval", required_argument, NULL, RECORD_INTERVAL},
       {"no-processes", no_argument, NULL, NO_PROCESSES},
       {0},
   };
   for (int option; (option = command_next_option(
-                        argc, argv, SCOPE_LETTERS "i:", options)) != -1;) {
+                        argc, argv, SCOPE_LETTERS "i:s:c", options)) != -1;) {
     scope_take_option(&top.watch.scope, option, argc, argv);
     top.lists_processes &= option != NO_PROCESSES;
+    if (option == EXPECT)
+      judging_take_expect(&top.health, optarg);
+    if (option == LEVEL)
+      judging_take_level(&top.health, optarg);
+    if (option == 's')
+      top.board.order = find_order(optarg);
+    if (option == 'c')
+      top.view.table.is_compact = top.view.is_compact_chosen = true;
     if (option == 'i')
       top.watch.interval = command_time("--interval", optarg, SECOND,
                                         100 * MILLISECOND, 3600 * SECOND);
@@ -92,7 +129,7 @@ static void parse_arguments(int argc, char **argv) {
   scope_refuse_rest(argc, argv);
 }
 
-static void set_message(enum style style, const char *message) {
+static void set_message(enum screen_style style, const char *message) {
   pthread_mutex_lock(&top.message_lock);
   text_copy(top.message, sizeof(top.message), message);
   top.message_style = style;
@@ -128,7 +165,7 @@ static void *read_rounds(void *argument) {
     if (top.processes != NULL)
       processes_follow(top.processes, inventory);
     pthread_mutex_lock(&top.lock);
-    board_update(&top.board, inventory, top.processes);
+    board_update(&top.board, top.watch.collector, top.processes);
     while (!top.stopping &&
            thread_cond_wait_until(&top.wake, &top.lock, top.watch.due))
       ;
@@ -143,32 +180,51 @@ static void draw_title(void) {
   for (size_t i = 0; i < top.board.count; i++)
     active += top.board.ports[i].state == STATE_ACTIVE;
   char interval[UNITS_SIZE];
-  struct field field = {0, 0, COLS};
+  struct screen_field field = {0, 0, COLS};
   field.column += screen_print(field, STYLE_STRONG, "rdmastat top");
   field.column +=
-      screen_print(field, STYLE_PLAIN, "  %zu port%s, %zu active, every %s  ",
+      screen_print(field, STYLE_PLAIN, "  %zu port%s, %zu active, every %s",
                    top.board.count, top.board.count == 1 ? "" : "s", active,
                    units_time(interval, (double)top.watch.interval));
+  if (top.board.order != ORDER_NAME)
+    field.column += screen_print(field, STYLE_PLAIN, ", by %s",
+                                 board_order_names[top.board.order]);
   if (top.trace.is_running)
-    screen_print(field, STYLE_BAD, "RECORDING %.0f s",
+    screen_print(field, STYLE_BAD, "  RECORDING %.0f s",
                  (double)(clock_now() - top.trace.started) / SECOND);
+}
+
+/* At the right of the row for messages. Returns the columns that it leaves. */
+static int draw_overflow(struct page_overflow overflow) {
+  char text[64] = "";
+  if (overflow.above > 0 && overflow.below > 0)
+    text_format(text, sizeof(text), "%zu more above, %zu more below",
+                overflow.above, overflow.below);
+  else if (overflow.above + overflow.below > 0)
+    text_format(text, sizeof(text), "%zu more %s",
+                overflow.above + overflow.below,
+                overflow.above > 0 ? "above" : "below");
+  int column = MAX_OF(COLS - (int)strlen(text), 0);
+  screen_print((struct screen_field){LINES - 2, column, COLS}, STYLE_STRONG,
+               "%s", text);
+  return text[0] != '\0' ? column - 2 : COLS;
 }
 
 static void draw(void) {
   erase();
   pthread_mutex_lock(&top.lock);
   draw_title();
-  view_draw(&top.view, &top.board);
+  int room = draw_overflow(view_draw(&top.view, &top.board));
   pthread_mutex_unlock(&top.lock);
 
   pthread_mutex_lock(&top.message_lock);
   if (clock_now() - top.message_time < MESSAGE_TIME)
-    screen_print((struct field){LINES - 2, 0, COLS}, top.message_style, "%s",
-                 top.message);
+    screen_print((struct screen_field){LINES - 2, 0, room}, top.message_style,
+                 "%s", top.message);
   pthread_mutex_unlock(&top.message_lock);
-  screen_print((struct field){LINES - 1, 0, COLS}, STYLE_FAINT,
+  screen_print((struct screen_field){LINES - 1, 0, COLS}, STYLE_FAINT,
                "%s  r %s  q quit", view_keys(&top.view),
-               top.trace.is_running ? "stop recording" : "record");
+               top.trace.is_running ? "stop" : "record");
   refresh();
 }
 
@@ -237,6 +293,7 @@ static int run(int argc, char **argv) {
   if (is_free) {
     board_free(&top.board);
     watch_end(&top.watch);
+    expectations_free(&top.health.expectations);
   }
   return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,23 +1,30 @@
-/* The two pages of `rdmastat top`: the table of ports, and one port's counters.
- * They fill all rows but the first and the last two. */
+/* Which page `rdmastat top` shows, and what the keys do to it: the table of
+ * ports, one port's counters, or the findings. */
 #ifndef CLI_TOP_VIEW_H
 #define CLI_TOP_VIEW_H
 
-#include "cli/top/board.h"
+#include "cli/top/pages.h"
+
+enum view_page { PAGE_TABLE, PAGE_COUNTERS, PAGE_FINDINGS };
 
 /* All zero is the table, with its first port selected. */
 struct view {
-  bool shows_counters, hides_zeros;
-  size_t selected;
-  char device[NAME_SIZE]; /* of the selected port, to follow it as others go */
+  enum view_page page;
+  struct table_page table;
+  bool is_compact_chosen; /* by the user, so the number of ports does not decide
+                           */
+  bool hides_zeros;
+  /* The port that the user has selected, to follow it as the others move. Empty
+   * while the selection just stays at the top. */
+  char device[NAME_SIZE];
   unsigned number;
-  size_t first_port, first_line; /* at the top of each page */
+  size_t first_line; /* of the other pages */
 };
 
 /* Takes one of ncurses' keys, and ignores those that mean nothing here. */
-void view_take_key(struct view *view, const struct board *board, int key);
+void view_take_key(struct view *view, struct board *board, int key);
 
-void view_draw(struct view *view, const struct board *board);
+struct page_overflow view_draw(struct view *view, const struct board *board);
 
 /* The keys that the current page takes. */
 const char *view_keys(const struct view *view);

@@ -1,0 +1,47 @@
+/* What the pages of `rdmastat top` draw. A page takes the place at which it is
+ * scrolled, and moves it back within bounds. */
+#ifndef CLI_TOP_PAGES_H
+#define CLI_TOP_PAGES_H
+
+#include "cli/top/board.h"
+#include "cli/top/screen.h"
+
+/* How many of a page's items found no room. */
+struct page_overflow {
+  size_t above, below;
+};
+
+struct table_page {
+  bool is_compact;
+  size_t first;    /* of the sorted ports, at the top */
+  size_t selected; /* is kept in sight */
+};
+
+/* The rows that every port would take, with the heading. */
+int table_height(const struct board *board, bool is_compact);
+
+/* Draws a board that has ports, in the rows before `end`. */
+struct page_overflow table_draw(struct table_page *page,
+                                const struct board *board, int end);
+
+/* Draws the heading and one port, and returns the row after them. */
+int table_draw_one(const struct board *board, const struct board_port *port);
+
+/* A port's series, under a heading. */
+struct page_overflow counters_draw(const struct board_port *port,
+                                   int heading_row, bool hides_zeros,
+                                   size_t *first_line);
+
+/* Warnings and worse, without their remedies, for the rows below the table. The
+ * height is 0 if there are none. */
+int findings_summary_height(const struct board *board);
+void findings_draw_summary(const struct board *board, int row);
+
+/* Every finding, with its remedy. */
+struct page_overflow findings_draw(const struct board *board,
+                                   size_t *first_line);
+
+enum screen_style findings_style(enum severity severity);
+const char *findings_word(enum severity severity);
+
+#endif
