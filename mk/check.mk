@@ -15,7 +15,7 @@ TESTS ?=
 PYTEST = env RDMA_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: check check-unit check-daemon check-kernel run-unit programs bench demo
+.PHONY: check check-unit check-daemon check-kernel check-newest run-unit programs bench demo
 
 # Each test_*.c is a program; the other files beside them are linked into every one.
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
@@ -56,6 +56,10 @@ check-kernel:
 	@$(SUBMAKE) programs
 	@set -e; for kernel in $(KERNELS); do echo "== Linux $$kernel"; \
 		tests/kernel/guest --kernel $$kernel -- $(PYTEST) tests/kernel $(TESTS); done
+
+# Not part of `check`: Debian unstable changes from day to day.
+check-newest:
+	@$(MAKE) --no-print-directory check-kernel KERNELS=newest
 
 # `make bench BENCHES=plugin` runs one. All run even if one misses its target.
 BENCHES ?= $(patsubst tests/bench/bench_%.py,%,$(sort $(wildcard tests/bench/bench_*.py)))
