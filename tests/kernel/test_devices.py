@@ -38,7 +38,8 @@ def test_hw_counters_and_link_equal_the_kernels(collectd, traffic, netlink):
     assert values["rxe0-1/if_packets-total"] == (expected["rcvd_pkts"], expected["sent_pkts"])
     assert values.of("rxe0-1").items() >= {
         "gauge-active": 1, "gauge-phys_state": 5, "gauge-mtu_bytes": 1024}.items()
-    assert "rxe0-1/if_octets-total" not in values
+    assert values.get("rxe0-1/if_octets-total") == (
+        (expected["rcvd_bytes"], expected["sent_bytes"]) if "sent_bytes" in expected else None)
     assert ("hw_counters" in open_files(collectd)) != netlink
     assert not collectd.messages("cannot")
 
@@ -76,7 +77,10 @@ def test_a_device_is_followed_through_its_life(collectd):
                        and values["rxe1-1/total_events-link_downs"] > downs)
 
         sh("rdma dev set rxe1 name rail1")
-        values = collectd.until(lambda values: "rail1-1/if_packets-total" in values)
+        # udev does this at each load of a driver, and libibverbs keeps the old name.
+        values = collectd.until(lambda values: values["rail1-1/if_packets-total"]
+                                and values["rail1-1/gauge-mtu_bytes"] == 4096
+                                and values["rail1/gauge-res_qp_max"])
         assert not values.of("rxe1-1")
 
         # A held verbs context would block this for as long as collectd runs.
