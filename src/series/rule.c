@@ -64,7 +64,7 @@ static bool try_rule(struct plan *plan, const struct node *port,
                      const char *prefix) {
   struct rule_scope scope = {port, prefix};
   if (rule->of_device) {
-    if (plan->device->node_count != 2 || port->port != 1)
+    if (plan->device->port_count != 1)
       return false;
     scope.node = &plan->device->nodes[0];
   }
