@@ -1,5 +1,6 @@
 """Runs a private collectd with the plugin for a few seconds, and prints what it reports."""
 import os
+import platform
 import subprocess
 import sys
 import tempfile
@@ -64,7 +65,10 @@ def main() -> int:
           "ib_write_bw there. This takes about a minute.", flush=True)
     settings = [f"{name}={os.environ[name]}" for name in ("RDMA_BUILD", "PYTHONPATH")]
     runner = ROOT / "tests/kernel/guest"
-    return subprocess.call([runner, "--kernel", "6.1", "env", *settings, sys.executable, __file__])
+    # The release's own kernel, which needs no further source of packages.
+    is_bookworm = platform.freedesktop_os_release().get("VERSION_CODENAME") == "bookworm"
+    return subprocess.call([runner, "--kernel", "6.1" if is_bookworm else "6.12", "env", *settings,
+                            sys.executable, __file__])
 
 
 if __name__ == "__main__":
