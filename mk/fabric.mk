@@ -3,3 +3,5 @@
 PACKAGES += libibumad-dev ibsim-utils libumad2sim0 opensm infiniband-diags
 CORE_LIBS += -libumad
 $(BUILD)/programs/watch_mads.so: EXTRA_LIBS = -libumad
+# Older C libraries keep dlsym apart.
+CORE_LIBS += -ldl

@@ -5,6 +5,7 @@
 #include "base/thread.h"
 #include "base/util.h"
 #include "kernel/sysfs.h"
+#include "kernel/umad_ibsim.h"
 
 #include <errno.h>
 #include <infiniband/umad.h>
@@ -19,7 +20,7 @@
 #define CALL_TIME (1500 * MILLISECOND)
 #define STUCK_TIME (15 * SECOND) /* at least, between calls that test it */
 #define OPEN_TIME (500 * MILLISECOND)
-#define WAIT_SLICE (50 * MILLISECOND) /* between looks for a cancellation */
+#define WAIT_SLICE (25 * MILLISECOND) /* between looks for a cancellation */
 /* After this long unused, a channel is probably that of a device that left. */
 #define IDLE_TIME (3600 * SECOND)
 #define PERFORMANCE_QKEY 0x80010000
@@ -86,6 +87,7 @@ int umad_check_module(void) {
   pthread_mutex_lock(&one_at_a_time);
   int status =
       sysfs_read(IB_UMAD_ABI_DIR, IB_UMAD_ABI_FILE, text, sizeof(text));
+  umad_ibsim_limit_exit();
   pthread_mutex_unlock(&one_at_a_time);
   return sysfs_is_absent(status) ? -ENOPKG : status;
 }
@@ -398,7 +400,9 @@ struct umad_call *umad_wait(struct umad_channel *channel,
   for (;;) {
     bool is_waiting = false;
     for (size_t i = 0; done == NULL && i < count; i++) {
-      if (calls[i].state == CALL_IN_FLIGHT && is_cancelled)
+      /* A reply that is about to come is taken first: ibsim needs that. */
+      if (calls[i].state == CALL_IN_FLIGHT && is_cancelled &&
+          clock_now() - calls[i].time > WAIT_SLICE)
         finish(channel, &calls[i], -ECANCELED);
       is_waiting |= calls[i].state == CALL_IN_FLIGHT;
       done = calls[i].state == CALL_DONE ? &calls[i] : NULL;

@@ -201,10 +201,9 @@ def add_simulated_port(tree, subnet):
 
 @pytest.fixture
 def subnet(tmp_path, collectd):
-    """A subnet that the test starts. collectd ends first: its exit waits for ibsim."""
+    """A subnet that the test starts. collectd ends before it."""
     require(IS_INSTALLED, "ibsim, opensm or infiniband-diags is not installed")
     with Subnet(tmp_path / "subnet") as simulated:
         yield simulated
-        simulated.resume()
         if collectd.process:
             collectd.stop()

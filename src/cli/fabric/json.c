@@ -1,0 +1,137 @@
+/* `rdmastat fabric --json`. docs/fabric.md lists the keys. */
+#include "base/json.h"
+#include "base/clock.h"
+#include "cli/fabric/report.h"
+
+#include <inttypes.h>
+
+/* As text, since few readers keep 64 bits of a number. */
+static void add_guid(struct json *json, uint64_t guid) {
+  char text[17];
+  text_format(text, sizeof(text), "%016" PRIx64, guid);
+  json_text(json, "guid", text);
+}
+
+static void add_if_known(struct json *json, const char *key, uint64_t value) {
+  if (value != 0)
+    json_unsigned(json, key, value);
+  else
+    json_null(json, key);
+}
+
+static void add_finding(const struct finding *finding, void *context) {
+  struct json *json = context;
+  json_begin_object(json, NULL);
+  json_text(json, "severity", severity_names[finding->severity]);
+  json_text(json, "topic", finding->topic);
+  json_text(json, "instance", finding->instance);
+  json_text(json, "message", finding->text);
+  json_text(json, "remedy", finding->remedy);
+  json_end_object(json);
+}
+
+/* `port` is NULL at a host, whose counters are not read. */
+static void add_end(struct json *json, const char *name, uint64_t guid,
+                    unsigned number, const struct switch_port *port) {
+  json_begin_object(json, NULL);
+  json_text(json, "name", name);
+  add_guid(json, guid);
+  json_unsigned(json, "port", number);
+  json_text(json, "kind", port != NULL ? "switch" : "host");
+  if (port != NULL && (port->known & ERROR_COUNTERS)) {
+    json_begin_object(json, "errors");
+    for (enum mad_counter id = 0; id < MAD_ERROR_COUNT; id++)
+      if (fabric_report_errors(port, id) != 0)
+        json_unsigned(json, mad_counter_name(id), port->counters[id].total);
+    json_end_object(json);
+  } else {
+    json_null(json, "errors");
+  }
+  json_end_object(json);
+}
+
+static void add_link(struct json *json, const struct fabric_report *report,
+                     const struct report_link *link) {
+  const struct report_end *ends = link->ends;
+  const struct switch_port *port = ends[0].port;
+  const struct cable_end *peer = &port->peer;
+  json_begin_object(json, NULL);
+  json_begin_array(json, "ends");
+  add_end(json, ends[0].owner->name, ends[0].owner->guid, port->number, port);
+  if (peer->guid != 0)
+    add_end(json, peer->name, peer->guid, peer->port,
+            peer->owner != NULL ? &peer->owner->ports[peer->port - 1] : NULL);
+  else
+    json_null(json, NULL);
+  json_end_array(json);
+
+  struct mad_port_info info =
+      switch_port_is_up(port) ? port->link : (struct mad_port_info){0};
+  json_text(json, "state", fabric_report_state(port));
+  add_if_known(json, "lanes", info.lanes);
+  json_text(json, "speed", info.speed ? mad_speed_name(info.speed) : NULL);
+  add_if_known(json, "rate_bits_per_second", mad_rate(info.lanes, info.speed));
+  if (!report->is_topology) {
+    json_number(json, "tx_bits_per_second", link->tx, 15);
+    json_number(json, "rx_bits_per_second", link->rx, 15);
+    json_number(json, "load", link->load, 4);
+    json_text(json, "severity", severity_names[link->severity]);
+    json_begin_array(json, "findings");
+    for (size_t i = 0; i < 2 && ends[i].port != NULL; i++)
+      fabric_findings_of_port(&report->session->subnet, ends[i].owner,
+                              ends[i].port,
+                              &(struct finding_sink){add_finding, json});
+    json_end_array(json);
+  }
+  json_end_object(json);
+}
+
+static void add_links(struct json *json, const char *key,
+                      const struct fabric_report *report,
+                      struct report_link *const *links, size_t count) {
+  json_begin_array(json, key);
+  for (size_t i = 0; i < count; i++)
+    add_link(json, report, links != NULL ? links[i] : &report->links[i]);
+  json_end_array(json);
+}
+
+static void add_switch(struct json *json, const struct subnet_switch *owner,
+                       bool was_swept) {
+  json_begin_object(json, NULL);
+  json_text(json, "name", owner->name);
+  add_guid(json, owner->guid);
+  add_if_known(json, "lid", owner->info.lid);
+  json_unsigned(json, "ports", owner->port_count);
+  if (was_swept) {
+    json_bool(json, "reachable", owner->is_reachable);
+    json_begin_array(json, "findings");
+    fabric_findings_of_switch(owner, &(struct finding_sink){add_finding, json});
+    json_end_array(json);
+  }
+  json_end_object(json);
+}
+
+void fabric_print_json(const struct fabric_report *report) {
+  const struct subnet *subnet = &report->session->subnet;
+  struct json json = json_to_stream(stdout, JSON_COMPACT);
+  json_begin_object(&json, NULL);
+  json_text(&json, "through", report->session->port);
+  json_unsigned(&json, "host_count", subnet->hosts);
+  json_unsigned(&json, "link_count", subnet->links);
+  json_begin_array(&json, "switches");
+  FOR_EACH_SWITCH(each, subnet) {
+    add_switch(&json, each, !report->is_topology);
+  }
+  json_end_array(&json);
+  if (report->is_topology) {
+    add_links(&json, "links", report, NULL, report->count);
+  } else {
+    json_number(&json, "interval_seconds", (double)report->interval / SECOND,
+                9);
+    add_links(&json, "bad_links", report, report->bad, report->bad_count);
+    add_links(&json, "busiest_links", report, report->busiest,
+              report->busiest_count);
+  }
+  json_end_object(&json);
+  json_end_line(&json);
+}

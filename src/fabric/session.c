@@ -1,0 +1,223 @@
+#include "fabric/session.h"
+
+#include "base/units.h"
+#include "kernel/sysfs.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define BLANKS " \t\r\n"
+
+/* From worst to best. */
+enum port_rank { NO_PORT, NOT_INFINIBAND, NOT_ACTIVE, ACTIVE };
+
+struct port_search {
+  const char *root;
+  const struct patterns *patterns;
+  const char *device; /* being listed */
+  enum port_rank rank;
+  char best[NAME_SIZE];
+  unsigned port;
+};
+
+static enum port_rank rank_of(const char *folder) {
+  char text[32];
+  uint64_t state = 0;
+  if (sysfs_read(folder, "link_layer", text, sizeof(text)) == 0 &&
+      strcmp(text, "InfiniBand") != 0)
+    return NOT_INFINIBAND;
+  if (sysfs_read(folder, "state", text, sizeof(text)) == 0)
+    sysfs_parse(FORMAT_STATE, text, &state);
+  return state == STATE_ACTIVE ? ACTIVE : NOT_ACTIVE;
+}
+
+static int try_port(const struct sysfs_entry *entry, void *context) {
+  struct port_search *search = context;
+  uint64_t port;
+  if (!units_parse_count(entry->name, &port) || port >= MAD_ALL_PORTS ||
+      !(patterns_empty(search->patterns) ||
+        patterns_match_port(search->patterns, search->device, (unsigned)port)))
+    return 0;
+  char folder[PATH_SIZE];
+  text_format(folder, sizeof(folder), "%s/class/infiniband/%s/ports/%s",
+              search->root, search->device, entry->name);
+  enum port_rank rank = rank_of(folder);
+  int order = strverscmp(search->device, search->best);
+  if (rank > search->rank ||
+      (rank == search->rank &&
+       (order < 0 || (order == 0 && port < search->port)))) {
+    search->rank = rank;
+    search->port = (unsigned)port;
+    text_copy(search->best, sizeof(search->best), search->device);
+  }
+  return 0;
+}
+
+static int try_device(const struct sysfs_entry *entry, void *context) {
+  struct port_search *search = context;
+  char folder[PATH_SIZE];
+  text_format(folder, sizeof(folder), "%s/class/infiniband/%s/ports",
+              search->root, entry->name);
+  search->device = entry->name;
+  sysfs_list(folder, try_port, search);
+  return 0;
+}
+
+static struct port_search find_port(const char *root,
+                                    const struct patterns *patterns) {
+  struct port_search search = {root, .patterns = patterns};
+  char folder[PATH_SIZE];
+  text_format(folder, sizeof(folder), "%s/class/infiniband", root);
+  sysfs_list(folder, try_device, &search);
+  return search;
+}
+
+int session_explain(struct session *session, int error) {
+  const char *cause = error == -ENOLINK ? "its cable leads to no switch"
+                      : error == -E2BIG
+                          ? "it has more switch ports than any real one, and "
+                            "the rest are left out"
+                          : umad_error_text(error);
+  text_format(session->error, sizeof(session->error),
+              "cannot read the subnet%s%s: %s.",
+              *session->port != '\0' ? " through " : "", session->port, cause);
+  return error;
+}
+
+/* libibumad looks in /sys, wherever we are told to look. */
+int session_open_port(struct session *session,
+                      const struct session_options *options) {
+  int status = umad_check_module();
+  struct port_search search = find_port("/sys", options->ports);
+  if (search.rank == NO_PORT && strcmp(options->sysfs_root, "/sys") != 0)
+    search = find_port(options->sysfs_root, options->ports);
+  *session->port = '\0';
+  if (search.rank == NO_PORT) {
+    text_format(session->error, sizeof(session->error),
+                "cannot read the subnet: %s%s%s.",
+                patterns_empty(options->ports)
+                    ? "this host has no InfiniBand port"
+                    : "no InfiniBand port has the name that was given",
+                status != 0 ? ", and " : "",
+                status != 0 ? umad_error_text(status) : "");
+    return -ENODEV;
+  }
+
+  text_format(session->port, sizeof(session->port), "%s:%u", search.best,
+              search.port);
+  if (search.rank == NOT_INFINIBAND)
+    status = -EPROTONOSUPPORT;
+  if (status == 0)
+    status =
+        umad_channel_get(&(struct umad_address){search.best, search.port, 0},
+                         &session->requests.channel);
+  return status != 0 ? session_explain(session, status) : 0;
+}
+
+void session_close_port(struct session *session) {
+  if (session->requests.channel != NULL)
+    umad_channel_put(session->requests.channel);
+  session->requests.channel = NULL;
+}
+
+/* Gives a NULL file, and no error, if the usual one is not there for us. */
+static int open_file(const char *path, const char *usual, FILE **file) {
+  *file = NULL;
+  int fd =
+      open(*path != '\0' ? path : usual, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (fd < 0)
+    return *path != '\0' || error_is_shortage(errno) ? -errno : 0;
+  struct stat about;
+  int status = fstat(fd, &about) != 0    ? -errno
+               : S_ISDIR(about.st_mode)  ? -EISDIR
+               : !S_ISREG(about.st_mode) ? -EINVAL
+                                         : 0;
+  if (status == 0 && (*file = fdopen(fd, "r")) == NULL)
+    status = -ENOMEM;
+  if (status != 0)
+    close(fd);
+  return status;
+}
+
+int session_parse_key(FILE *file, uint64_t *key) {
+  char line[512];
+  int status = 0;
+  *key = 0;
+  while (status == 0 && fgets(line, sizeof(line), file) != NULL) {
+    char *at = line + strspn(line, BLANKS), *end;
+    if (text_starts_with(at, "m_key") && strspn(at + 5, BLANKS "=") > 0)
+      at += 5 + strspn(at + 5, BLANKS "=");
+    else if (!isdigit((unsigned char)*at))
+      continue;
+    errno = 0;
+    *key = strtoull(at, &end, 0);
+    end += strspn(end, BLANKS);
+    if (!isdigit((unsigned char)*at) || errno != 0 ||
+        (*end != '\0' && *end != '#'))
+      status = -EBADMSG;
+  }
+  explicit_bzero(line, sizeof(line));
+  return ferror(file) ? -EIO : status;
+}
+
+static const char *file_error_text(int error) {
+  return error == -EINVAL ? "it is not a regular file" : error_text(error);
+}
+
+int session_read_key(struct session *session,
+                     const struct session_options *options) {
+  FILE *file;
+  uint64_t key = 0;
+  int status = open_file(options->key_file, M_KEY_FILE_DEFAULT, &file);
+  if (file != NULL) {
+    status = session_parse_key(file, &key);
+    fclose(file);
+  }
+  if (status == 0)
+    session->requests.key = key;
+  else
+    text_format(session->error, sizeof(session->error),
+                "cannot read the M_Key from %s: %s.",
+                *options->key_file ? options->key_file : M_KEY_FILE_DEFAULT,
+                status == -EBADMSG ? "its m_key is not a number of 64 bits"
+                                   : file_error_text(status));
+  return status;
+}
+
+int session_read_names(struct session *session,
+                       const struct session_options *options) {
+  const char *path =
+      *options->name_map != '\0' ? options->name_map : NODE_NAMES_DEFAULT;
+  FILE *file;
+  size_t bad_line = 0;
+  struct node_names names = {0};
+  int status = open_file(options->name_map, NODE_NAMES_DEFAULT, &file);
+  if (file != NULL) {
+    status = node_names_read(&names, file, &bad_line);
+    fclose(file);
+  }
+  if (status != 0) {
+    node_names_free(&names);
+    text_format(session->error, sizeof(session->error),
+                "cannot read the node name map %s: %s.", path,
+                file_error_text(status));
+    return status;
+  }
+  node_names_free(&session->names);
+  session->names = names;
+  if (bad_line != 0)
+    text_format(session->error, sizeof(session->error),
+                "line %zu of the node name map %s is not a GUID and a name. "
+                "Such lines are passed over.",
+                bad_line, path);
+  return bad_line != 0 ? -EBADMSG : 0;
+}
+
+void session_free(struct session *session) {
+  session_close_port(session);
+  node_names_free(&session->names);
+  subnet_free(&session->subnet);
+}

@@ -1,0 +1,48 @@
+/* The way into a subnet: a local port, the M_Key and the node names. These
+ * calls read files, and may block. */
+#ifndef FABRIC_SESSION_H
+#define FABRIC_SESSION_H
+
+#include "devices/options.h"
+#include "fabric/node_names.h"
+#include "fabric/requests.h"
+
+#define M_KEY_FILE_DEFAULT "/etc/infiniband-diags/ibdiag.conf"
+
+struct session_options {
+  const struct patterns *ports; /* the first active one is used; may be empty */
+  const char *sysfs_root;       /* only to say why there is no such port */
+  /* "" for the file that infiniband-diags reads, if there is one. */
+  const char *name_map, *key_file;
+};
+
+/* All zero is a closed session. */
+struct session {
+  struct requests requests;
+  struct node_names names;
+  struct subnet subnet;
+  char port[UMAD_DEVICE_SIZE + 16]; /* "mlx5_0:1"; empty until it is chosen */
+  char error[ROOT_SIZE + 256];      /* whole sentences; never has the key */
+};
+
+/* Each returns 0, or a negative errno with the cause in `error`. */
+int session_open_port(struct session *session,
+                      const struct session_options *options);
+int session_read_key(struct session *session,
+                     const struct session_options *options);
+/* The names that could be read are used in any case. */
+int session_read_names(struct session *session,
+                       const struct session_options *options);
+
+/* Words an error of discovery_run or sweep_run in `error`, and returns it. */
+int session_explain(struct session *session, int error);
+
+/* The subnet stays. */
+void session_close_port(struct session *session);
+void session_free(struct session *session);
+
+/* Takes m_key= from an ibdiag.conf, or a number alone on a line. The key is 0
+ * if there is neither. Returns 0, -EBADMSG or -EIO. */
+int session_parse_key(FILE *file, uint64_t *key);
+
+#endif

@@ -1,0 +1,352 @@
+#include "fabric/sweep.h"
+
+#include "base/clock.h"
+#include "base/util.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* About so many ports are read in full in each sweep. */
+#define PORTS_IN_TURN 512
+/* After so many timeouts in a row, a switch is asked no more of that kind. */
+#define TIMEOUTS_TO_GIVE_UP 2
+
+enum step {
+  /* For each port, in this order. */
+  READ_NARROW,
+  READ_WIDE,
+  READ_LINK,
+  /* Before the ports. */
+  CHECK_BY_PATH,
+  READ_PORT_ZERO,
+  CHECK_BY_LID,
+  READ_CAPABILITIES,
+  READ_SUMS,
+};
+
+struct sweep {
+  struct subnet *subnet;
+  const struct sweep_needs *needs;
+};
+
+static enum mad_attribute attribute_of(enum step step) {
+  static const enum mad_attribute attributes[] = {
+      [READ_NARROW] = MAD_PORT_COUNTERS,
+      [READ_WIDE] = MAD_PORT_COUNTERS_EXTENDED,
+      [READ_LINK] = MAD_PORT_INFO,
+      [CHECK_BY_PATH] = MAD_NODE_INFO,
+      [READ_PORT_ZERO] = MAD_PORT_INFO,
+      [CHECK_BY_LID] = MAD_NODE_INFO,
+      [READ_CAPABILITIES] = MAD_CLASS_PORT_INFO,
+      [READ_SUMS] = MAD_PORT_COUNTERS};
+  return attributes[step];
+}
+
+/* The COUNTER_BITs that a step brings. */
+static unsigned counters_of(const struct subnet_switch *owner, enum step step) {
+  unsigned counters = 0;
+  for (enum mad_counter id = 0; id < MAD_COUNTER_COUNT; id++)
+    if (mad_counter_attribute(id, owner->capabilities) == attribute_of(step))
+      counters |= COUNTER_BIT(id);
+  return owner->has_capabilities ? counters : 0;
+}
+
+static bool ask(struct switch_task *task, enum step step,
+                struct mad_request *next) {
+  task->step = step;
+  *next = (struct mad_request){MAD_PERFORMANCE, attribute_of(step),
+                               .lid = task->owner->info.lid};
+  if (step == CHECK_BY_PATH || step == READ_PORT_ZERO) {
+    next->class = MAD_SUBNET_BY_PATH;
+    next->path = task->owner->path;
+  } else if (step == CHECK_BY_LID || step == READ_LINK) {
+    next->class = MAD_SUBNET_BY_LID;
+  }
+  next->port = step <= READ_LINK   ? task->index + 1
+               : step == READ_SUMS ? MAD_ALL_PORTS
+                                   : 0;
+  return true;
+}
+
+static bool is_unchanged(const struct switch_port *port,
+                         enum mad_counter counter) {
+  return port->known & ~port->changed & COUNTER_BIT(counter);
+}
+
+/* An active link changes only by going down, and one that comes up receives. */
+static bool link_still_holds(const struct subnet_switch *owner,
+                             const struct switch_port *port) {
+  enum mad_counter sign =
+      port->link.state == STATE_ACTIVE ? MAD_LINK_DOWNED : MAD_RCV_PACKETS;
+  return is_unchanged(port, sign) &&
+         !(switch_port_saturated(owner, port) & COUNTER_BIT(sign));
+}
+
+static bool needs_link(const struct sweep *sweep,
+                       const struct subnet_switch *owner,
+                       struct switch_port *port) {
+  if (port->changed & COUNTER_BIT(MAD_LINK_DOWNED))
+    subnet_doubt_peer(port);
+  bool is_settled = port->link.state == STATE_ACTIVE ||
+                    (port->link.state == STATE_DOWN && !port->was_active);
+  unsigned signs =
+      COUNTER_BIT(MAD_LINK_DOWNED) | COUNTER_BIT(MAD_LINK_ERROR_RECOVERY) |
+      (port->link.state != STATE_ACTIVE ? COUNTER_BIT(MAD_RCV_PACKETS) : 0);
+  port->link_is_doubtful |=
+      owner->is_due || !is_settled || (port->changed & signs);
+  if (port->link_is_doubtful)
+    return true;
+  if (!link_still_holds(owner, port))
+    return sweep->needs->links;
+  port->link_time = MAX_OF(port->narrow_time, port->wide_time);
+  return false;
+}
+
+static bool needs_step(const struct sweep *sweep, struct switch_task *task,
+                       enum step step) {
+  struct switch_port *port = &task->owner->ports[task->index];
+  if (step == READ_LINK)
+    return needs_link(sweep, task->owner, port);
+  unsigned wanted = task->counters[step] & sweep->needs->counters;
+  if (step == READ_WIDE || task->time == 0)
+    return wanted != 0;
+  port->known |= wanted;
+  port->narrow_time = task->time;
+  return false;
+}
+
+static bool ask_port(const struct sweep *sweep, struct switch_task *task,
+                     unsigned step, struct mad_request *next) {
+  for (; task->index < task->owner->port_count; task->index++) {
+    for (; step <= READ_LINK; step++)
+      if (needs_step(sweep, task, step) &&
+          task->failures[step] < TIMEOUTS_TO_GIVE_UP)
+        return ask(task, step, next);
+    step = READ_NARROW;
+  }
+
+  /* The sums can stand in only for values that all ports have. */
+  unsigned wanted = task->counters[READ_NARROW] & sweep->needs->counters;
+  FOR_EACH_PORT(port, task->owner) {
+    task->has_sums &= (port->known & wanted) == wanted;
+  }
+  task->owner->has_sums = task->has_sums;
+  return false;
+}
+
+static void take_counters(struct switch_task *task,
+                          const struct umad_call *call) {
+  struct switch_port *port = &task->owner->ports[task->index];
+  *(task->step == READ_NARROW ? &port->narrow_time : &port->wide_time) =
+      call->time;
+  for (enum mad_counter id = 0; id < MAD_COUNTER_COUNT; id++) {
+    if (!(task->counters[task->step] & COUNTER_BIT(id)))
+      continue;
+    struct counter_state *counter = &port->counters[id];
+    uint64_t raw =
+        mad_decode_counter(call->data, id, task->owner->capabilities);
+    if (counter->started && raw != counter->last)
+      port->changed |= COUNTER_BIT(id);
+    if (counter_state_update(counter, raw, false))
+      port->known |= COUNTER_BIT(id);
+  }
+}
+
+static void take_port(const struct sweep *sweep, struct switch_task *task,
+                      const struct umad_call *call) {
+  struct switch_port *port = &task->owner->ports[task->index];
+  if (call->status == -ETIMEDOUT)
+    task->failures[task->step]++;
+  if (call->status != 0)
+    return;
+  task->failures[task->step] = 0;
+  if (task->step != READ_LINK) {
+    take_counters(task, call);
+    return;
+  }
+  struct mad_port_info link;
+  mad_decode_port_info(call->data, &task->owner->info, &link);
+  subnet_take_link(sweep->subnet, port, &link);
+  port->link_time = call->time;
+}
+
+static void take_sums(const struct sweep *sweep, struct switch_task *task,
+                      const struct umad_call *call) {
+  struct subnet_switch *owner = task->owner;
+  bool are_unchanged = owner->has_sums && !owner->is_due;
+  owner->has_sums = false;
+  task->failures[READ_NARROW] += call->status == -ETIMEDOUT;
+  if (call->status != 0)
+    return;
+  for (enum mad_counter id = 0; id < COUNT_OF(owner->sums); id++) {
+    uint64_t sum = mad_decode_counter(call->data, id, 0);
+    if (task->counters[READ_NARROW] & sweep->needs->counters & COUNTER_BIT(id))
+      are_unchanged &=
+          sum == owner->sums[id] && sum != mad_counter_ceiling(id, 0);
+    owner->sums[id] = sum;
+  }
+  task->has_sums = true;
+  task->time = are_unchanged ? call->time : 0;
+}
+
+static bool begin_ports(const struct sweep *sweep, struct switch_task *task,
+                        struct mad_request *next) {
+  struct subnet_switch *owner = task->owner;
+  task->counters[READ_NARROW] = counters_of(owner, READ_NARROW);
+  task->counters[READ_WIDE] = counters_of(owner, READ_WIDE);
+  unsigned wanted = task->counters[READ_NARROW] & sweep->needs->counters;
+  if ((owner->capabilities & MAD_SUMS_PORTS) && wanted != 0 &&
+      wanted < COUNTER_BIT(COUNT_OF(owner->sums)) && !sweep->needs->in_full &&
+      sweep->subnet->port_count > PORTS_IN_TURN)
+    return ask(task, READ_SUMS, next);
+  return ask_port(sweep, task, READ_NARROW, next);
+}
+
+static void take_capabilities(struct subnet_switch *owner,
+                              const struct umad_call *call) {
+  if (call->status != 0)
+    return;
+  unsigned capabilities = mad_decode_capabilities(call->data);
+  /* New firmware may count in other widths. */
+  FOR_EACH_PORT(port, owner) {
+    if (capabilities != owner->capabilities) {
+      memset(port->counters, 0, sizeof(port->counters));
+      memset(port->rates, 0, sizeof(port->rates));
+    }
+  }
+  owner->capabilities = capabilities;
+  owner->has_capabilities = true;
+}
+
+/* A counter reply does not name its sender, so the LID is checked first. */
+static bool take_check(const struct sweep *sweep, struct switch_task *task,
+                       const struct umad_call *call, struct mad_request *next) {
+  struct subnet_switch *owner = task->owner;
+  int status = requests_check_node(call, owner);
+  if (status == -ESTALE && owner->has_path && !task->has_asked_path)
+    return ask(task, CHECK_BY_PATH, next);
+  if (status != 0)
+    return false;
+  if (owner->silent_sweeps > 0) /* it may have restarted */
+    owner->has_capabilities = false;
+  owner->is_due |= owner->silent_sweeps > 0;
+  owner->is_reachable = true;
+  owner->is_mute = owner->is_replaced = owner->is_forgotten = false;
+  owner->time = call->time;
+  if (!owner->has_capabilities && sweep->needs->counters != 0)
+    return ask(task, READ_CAPABILITIES, next);
+  return begin_ports(sweep, task, next);
+}
+
+/* A silent switch is tried by LID and by path in turn, for one timeout in each
+ * sweep. The path finds a LID that has changed. */
+static bool begin(struct switch_task *task, struct mad_request *next) {
+  struct subnet_switch *owner = task->owner;
+  bool has_lid = mad_lid_is_valid(owner->info.lid);
+  if (owner->has_path && (!has_lid || owner->silent_sweeps % 2 == 1))
+    return ask(task, CHECK_BY_PATH, next);
+  return has_lid && ask(task, CHECK_BY_LID, next);
+}
+
+static bool advance(struct switch_task *task, const struct umad_call *ended,
+                    struct mad_request *next, void *context) {
+  const struct sweep *sweep = context;
+  struct subnet_switch *owner = task->owner;
+  if (ended == NULL)
+    return begin(task, next);
+
+  switch ((enum step)task->step) {
+  case CHECK_BY_PATH: {
+    int status = requests_check_node(ended, owner);
+    if (status == -ESTALE)
+      subnet_doubt_switch(sweep->subnet, owner);
+    owner->is_mute = status != 0;
+    task->has_asked_path = true;
+    return status == 0 && ask(task, READ_PORT_ZERO, next);
+  }
+  case READ_PORT_ZERO:
+    if (ended->status != 0)
+      return false;
+    mad_decode_port_info(ended->data, NULL, &owner->info);
+    return mad_lid_is_valid(owner->info.lid) && ask(task, CHECK_BY_LID, next);
+  case CHECK_BY_LID:
+    return take_check(sweep, task, ended, next);
+  case READ_CAPABILITIES:
+    take_capabilities(owner, ended);
+    return begin_ports(sweep, task, next);
+  case READ_SUMS:
+    take_sums(sweep, task, ended);
+    return ask_port(sweep, task, READ_NARROW, next);
+  default:
+    take_port(sweep, task, ended);
+    return ask_port(sweep, task, task->step + 1, next);
+  }
+}
+
+static bool applies(const struct subnet_switch *owner, void *context) {
+  (void)context;
+  return !owner->is_forgotten;
+}
+
+static void forget_last_sweep(struct subnet *subnet, bool is_due) {
+  uint64_t now = clock_now();
+  FOR_EACH_SWITCH(each, subnet) {
+    each->is_reachable = false;
+    each->time = now;
+    each->is_due = is_due;
+    FOR_EACH_PORT(port, each) {
+      port->link_time = 0;
+      port->known = port->changed = 0;
+    }
+  }
+}
+
+static void take_turns(struct subnet *subnet) {
+  for (size_t ports = 0; ports < MIN_OF(PORTS_IN_TURN, subnet->port_count);) {
+    struct subnet_switch *due =
+        subnet->next_due != NULL ? subnet->next_due : subnet->switches;
+    due->is_due = true;
+    ports += due->port_count;
+    subnet->next_due = due->hh.next;
+  }
+}
+
+static void finish(struct subnet *subnet) {
+  FOR_EACH_SWITCH(each, subnet) {
+    each->silent_sweeps = each->is_reachable ? 0 : each->silent_sweeps + 1;
+  }
+  subnet_count(subnet);
+}
+
+static int check_own_port(struct subnet *subnet, struct requests *requests) {
+  struct umad_call call = {.request = {MAD_SUBNET_BY_PATH, MAD_PORT_INFO,
+                                       umad_channel_port(requests->channel)}};
+  struct mad_port_info info;
+  int status = requests_ask(requests, &call);
+  if (status != 0)
+    return status;
+  mad_decode_port_info(call.data, NULL, &info);
+  subnet->first_is_current &= info.state > STATE_DOWN;
+  subnet->sm_lid = info.sm_lid;
+  return info.state == STATE_ACTIVE ? 0 : -ENETDOWN;
+}
+
+int sweep_run(struct subnet *subnet, struct requests *requests,
+              const struct sweep_needs *needs) {
+  static const struct task_kind kind = {REQUESTS_IN_FLIGHT, applies, advance};
+  forget_last_sweep(subnet, needs->in_full);
+  int status = check_own_port(subnet, requests);
+  if (status == 0) {
+    take_turns(subnet);
+    subnet_find_paths(subnet);
+    requests_run(requests, subnet, &kind, &(struct sweep){subnet, needs});
+    status = requests->error;
+  }
+  finish(subnet);
+  return status;
+}
+
+void sweep_skip(struct subnet *subnet) {
+  forget_last_sweep(subnet, false);
+  finish(subnet);
+}

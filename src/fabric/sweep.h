@@ -1,0 +1,27 @@
+/* Reads the links and counters of every switch that has been discovered.
+ *
+ * Most requests would only show that nothing has changed, so two cheap signs
+ * stand in for them: a switch's sums over all its ports for the 16-bit errors,
+ * and a port's count of link downs for its link. In turn, some switches are
+ * read in full regardless. */
+#ifndef FABRIC_SWEEP_H
+#define FABRIC_SWEEP_H
+
+#include "fabric/requests.h"
+
+struct sweep_needs {
+  unsigned counters; /* COUNTER_BITs */
+  bool links;        /* in each sweep, and not only in turn */
+  bool in_full;      /* trust no sign */
+};
+
+/* Returns 0; -ENETDOWN if our own port is not active; or an error of
+ * kernel/umad.h if that port does not answer. What was not read is then
+ * unknown, and every switch may be unreachable. */
+int sweep_run(struct subnet *subnet, struct requests *requests,
+              const struct sweep_needs *needs);
+
+/* Leaves the subnet as a sweep does that reaches nothing. */
+void sweep_skip(struct subnet *subnet);
+
+#endif

@@ -1,0 +1,296 @@
+#include "fabric/watcher.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/thread.h"
+#include "base/units.h"
+#include "fabric/discovery.h"
+
+#include <errno.h>
+
+#define FAILURES_TO_NOTIFY 2
+#define LONG_SWEEPS_TO_LOG 3
+
+struct watcher {
+  const struct watcher_options *options;
+  char instance[NAME_SIZE];
+  pthread_t thread;
+  pthread_mutex_t lock;
+  pthread_cond_t changed;
+  bool is_stopping;
+  /* While this is true, all below belongs to the rounds' thread; otherwise to
+   * the watcher's. */
+  bool has_sweep;
+
+  struct session session;
+  int status; /* of the last sweep */
+  uint64_t swept_at, sweep_time;
+  uint64_t collected_at;
+
+  uint64_t next_discovery;
+  struct retry retry; /* of what must not be tried in each round */
+  unsigned failures;  /* sweeps in a row */
+  int told_status, told_names;
+  bool told_limit;
+  unsigned long_sweeps;
+  struct fabric_alarm lost_sight;
+
+  bool is_collected; /* always the rounds' thread's */
+};
+
+/* Names and key are read again for each full discovery. */
+static int prepare(struct watcher *watcher, uint64_t now) {
+  struct session *session = &watcher->session;
+  const struct watcher_options *options = watcher->options;
+  int status = 0;
+  if (session->requests.channel == NULL)
+    status = session_open_port(session, &options->session);
+  bool is_due = now >= watcher->next_discovery;
+  if (status == 0 && (is_due || watcher->status != 0))
+    status = session_read_key(session, &options->session);
+  if (status != 0 || !is_due || session->subnet.is_discovering)
+    return status;
+
+  int names = session_read_names(session, &options->session);
+  if (names != 0 && names != watcher->told_names)
+    log_warning("Fabric \"%s\": %s", options->label, session->error);
+  watcher->told_names = names;
+  discovery_mark_all(&session->subnet);
+  watcher->next_discovery = now + options->discovery_interval;
+  return 0;
+}
+
+/* Returns false if the watcher is to stop. */
+static bool wait_until(struct watcher *watcher, uint64_t time) {
+  pthread_mutex_lock(&watcher->lock);
+  while (!watcher->is_stopping &&
+         thread_cond_wait_until(&watcher->changed, &watcher->lock, time))
+    continue;
+  bool goes_on = !watcher->is_stopping;
+  pthread_mutex_unlock(&watcher->lock);
+  return goes_on;
+}
+
+static int sweep(struct watcher *watcher) {
+  struct session *session = &watcher->session;
+  uint64_t start = clock_now();
+  int status = sweep_run(&session->subnet, &session->requests,
+                         &watcher->options->selection.needs);
+  watcher->sweep_time = clock_now() - start;
+  return status;
+}
+
+/* Discovery has the time after a round, and the sweep ends shortly before the
+ * next, so that its values are fresh. Only the first discovery holds it up. */
+static int discover_and_sweep(struct watcher *watcher, uint64_t now) {
+  struct session *session = &watcher->session;
+  uint64_t interval = watcher->options->interval;
+  uint64_t spare =
+      interval - MIN_OF(3 * watcher->sweep_time + SECOND, interval);
+  uint64_t deadline = session->subnet.switches == NULL
+                          ? UINT64_MAX
+                          : now + MAX_OF(spare, interval / 4);
+  session->requests.error = 0;
+  int found = discovery_run(&session->subnet, &session->requests,
+                            &session->names, deadline);
+  if (session->subnet.switches == NULL)
+    return found == -ETIMEDOUT && sweep(watcher) == -ENETDOWN ? -ENETDOWN
+                                                              : found;
+  if (found == -E2BIG && !watcher->told_limit) {
+    session_explain(session, found);
+    log_warning("Fabric \"%s\": %s", watcher->options->label, session->error);
+    watcher->told_limit = true;
+  }
+  if (watcher->collected_at != 0 &&
+      !wait_until(watcher, watcher->collected_at + spare))
+    return -ECANCELED;
+  return sweep(watcher);
+}
+
+static void log_changes(struct watcher *watcher) {
+  const struct watcher_options *options = watcher->options;
+  int status = watcher->status;
+  if (status != 0 && status != -ECANCELED && watcher->told_status == 0)
+    log_warning("Fabric \"%s\": %s Trying again at growing intervals.",
+                options->label, watcher->session.error);
+  else if (status == 0 && watcher->told_status != 0)
+    log_notice("Fabric \"%s\": reading the subnet through %s.", options->label,
+               watcher->session.port);
+  watcher->told_status = status;
+
+  char time[UNITS_SIZE];
+  if (watcher->long_sweeps == LONG_SWEEPS_TO_LOG)
+    return;
+  bool is_long = status == 0 && watcher->sweep_time > options->interval;
+  watcher->long_sweeps = is_long ? watcher->long_sweeps + 1 : 0;
+  if (watcher->long_sweeps == LONG_SWEEPS_TO_LOG)
+    log_warning("Fabric \"%s\": a sweep takes %s, so not every round has its "
+                "values. Raise Interval, or select fewer series with Counter.",
+                options->label, units_time(time, (double)watcher->sweep_time));
+}
+
+static void work(struct watcher *watcher) {
+  struct session *session = &watcher->session;
+  uint64_t now = clock_now();
+  if (retry_due(&watcher->retry, now)) {
+    int status = prepare(watcher, now);
+    if (status != 0)
+      sweep_skip(&session->subnet);
+    else if ((status = discover_and_sweep(watcher, now)) != 0)
+      session_explain(session, status);
+
+    /* A wrong M_Key counts as a violation each time. A port that is down or
+     * stuck is asked at no cost to anybody. */
+    bool is_cheap =
+        status == -ENETDOWN || status == -EBUSY || status == -EINPROGRESS;
+    if (status != 0 && !is_cheap)
+      retry_failed(&watcher->retry, clock_now());
+    else
+      retry_succeeded(&watcher->retry);
+    if (status != 0) /* another port that matches may do better */
+      session_close_port(session);
+    watcher->status = status;
+    log_changes(watcher);
+  } else {
+    sweep_skip(&session->subnet);
+  }
+  watcher->swept_at = clock_now();
+}
+
+static void judge(struct watcher *watcher) {
+  const struct watcher_options *options = watcher->options;
+  struct subnet *subnet = &watcher->session.subnet;
+  struct fabric_judging judging = {options->levels, options->interval, false};
+  bool has_failed = watcher->status != 0;
+  fabric_findings_update(subnet, &judging, has_failed, watcher->swept_at);
+
+  watcher->failures = has_failed ? watcher->failures + 1 : 0;
+  struct verdict verdict = {has_failed ? VERDICT_UNKNOWN : VERDICT_FINE, 0};
+  if (watcher->failures >= FAILURES_TO_NOTIFY && subnet->switches != NULL)
+    verdict.is = VERDICT_BAD;
+  fabric_alarm_update(&watcher->lost_sight, verdict, &fabric_lost_sight,
+                      options->interval, watcher->swept_at);
+}
+
+static void *run(void *argument) {
+  struct watcher *watcher = argument;
+  for (bool goes_on = true; goes_on;) {
+    work(watcher);
+    judge(watcher);
+    pthread_mutex_lock(&watcher->lock);
+    watcher->has_sweep = true;
+    while (watcher->has_sweep && !watcher->is_stopping)
+      pthread_cond_wait(&watcher->changed, &watcher->lock);
+    goes_on = !watcher->is_stopping;
+    pthread_mutex_unlock(&watcher->lock);
+  }
+  return NULL;
+}
+
+int watcher_start(const struct watcher_options *options,
+                  struct watcher **started) {
+  struct watcher *watcher = calloc(1, sizeof(*watcher));
+  if (watcher == NULL)
+    return -ENOMEM;
+  char label[NAME_SIZE - sizeof("fabric-") + 1];
+  name_unique(label, sizeof(label), options->label);
+  text_format(watcher->instance, NAME_SIZE, "fabric-%s", label);
+  watcher->options = options;
+  pthread_mutex_init(&watcher->lock, NULL);
+  thread_cond_init(&watcher->changed);
+  int status = thread_start(&watcher->thread, "rdma-fabric", run, watcher);
+  if (status == 0)
+    *started = watcher;
+  else
+    free(watcher);
+  return status;
+}
+
+static void add_summary(const struct watcher *watcher, unsigned health,
+                        struct batch *batch) {
+  const struct subnet *subnet = &watcher->session.subnet;
+  const struct requests *requests = &watcher->session.requests;
+  const char *instance = watcher->instance;
+  batch->time = watcher->swept_at;
+  batch_add_derive(batch, instance, "mads", requests->sent);
+  batch_add_derive(batch, instance, "mad_timeouts", requests->timeouts);
+  if (subnet->switches == NULL)
+    return;
+  batch_add_gauge(batch, instance, "switches", (double)subnet->switch_count);
+  batch_add_gauge(batch, instance, "switches_unreachable",
+                  (double)subnet->unreachable);
+  unsigned own = fabric_add_finding(&watcher->lost_sight, &fabric_lost_sight,
+                                    instance, watcher->swept_at, batch);
+  if (own > 0 || watcher->status == 0)
+    batch_add_gauge(batch, instance, "health", MAX_OF(health, own));
+  if (watcher->status != 0)
+    return;
+  batch_add_gauge(batch, instance, "hosts", (double)subnet->hosts);
+  batch_add_gauge(batch, instance, "links", (double)subnet->links);
+  batch_add_gauge(batch, instance, "links_degraded",
+                  (double)fabric_findings_count_degraded(subnet));
+  batch_add_gauge(batch, instance, "sweep_time_us",
+                  (double)watcher->sweep_time / MICROSECOND);
+}
+
+void watcher_collect(struct watcher *watcher, struct batch *batch) {
+  pthread_mutex_lock(&watcher->lock);
+  bool is_new = watcher->has_sweep && !watcher->is_collected;
+  pthread_mutex_unlock(&watcher->lock);
+  if (!is_new)
+    return;
+  watcher->is_collected = true;
+  watcher->collected_at = clock_now();
+
+  /* Sweeps that take longer than a round come that much more rarely. */
+  uint64_t interval = watcher->options->interval;
+  uint64_t rounds = watcher->sweep_time / interval + 1;
+  batch->interval = rounds > 1 ? rounds * interval : 0;
+  unsigned health =
+      fabric_add_samples(&watcher->session.subnet, &watcher->options->selection,
+                         watcher->swept_at, batch);
+  add_summary(watcher, health, batch);
+  batch->time = batch->interval = 0;
+}
+
+static void report_sight(const struct watcher *watcher,
+                         const struct finding_sink *sink) {
+  struct finding finding = finding_on_host();
+  text_copy(finding.instance, sizeof(finding.instance), watcher->instance);
+  text_copy(finding.device, sizeof(finding.device), watcher->instance);
+  if (watcher->lost_sight.event == ALARM_RAISED) {
+    finding_say(&finding, "Every switch is unreachable, since we %s",
+                watcher->session.error);
+    finding_report(&finding, fabric_lost_sight.severity, fabric_lost_sight.name,
+                   "", sink);
+  } else if (watcher->lost_sight.event == ALARM_CLEARED) {
+    finding_say(&finding, "%s", fabric_lost_sight.all_clear);
+    finding_report(&finding, SEVERITY_OK, fabric_lost_sight.name, "", sink);
+  }
+}
+
+void watcher_report(struct watcher *watcher, const struct finding_sink *sink) {
+  if (!watcher->is_collected)
+    return;
+  report_sight(watcher, sink);
+  fabric_findings_report(&watcher->session.subnet, sink);
+  watcher->is_collected = false;
+  pthread_mutex_lock(&watcher->lock);
+  watcher->has_sweep = false;
+  pthread_cond_signal(&watcher->changed);
+  pthread_mutex_unlock(&watcher->lock);
+}
+
+bool watcher_stop(struct watcher *watcher, uint64_t deadline) {
+  pthread_mutex_lock(&watcher->lock);
+  watcher->is_stopping = true;
+  pthread_cond_signal(&watcher->changed);
+  pthread_mutex_unlock(&watcher->lock);
+  if (!thread_join_until(watcher->thread, deadline))
+    return false;
+  session_free(&watcher->session);
+  pthread_cond_destroy(&watcher->changed);
+  pthread_mutex_destroy(&watcher->lock);
+  free(watcher);
+  return true;
+}
