@@ -1,6 +1,18 @@
 # <Processes> and rdmastat ps.
 
-# This test plays the kernel's lists and the inventory, and makes calls fail.
-PROCESSES_FAKES := restrack_count restrack_dump task_has_ended inventory_at inventory_status
-$(BUILD)/unit/test_processes_scan: private EXTRA_LIBS = $(FAILING_CALLS:%=-Wl,--wrap=%) \
-	$(PROCESSES_FAKES:%=-Wl,--wrap=%)
+.PHONY: check-jobs deps-jobs
+
+# These tests play the kernel, and make calls fail.
+PROCESSES_FAKES := restrack_count restrack_dump task_has_ended
+$(BUILD)/unit/test_processes_scan: private EXTRA_LIBS = $(patsubst %,-Xlinker --wrap=%, \
+	$(FAILING_CALLS) $(PROCESSES_FAKES) inventory_at inventory_status)
+$(BUILD)/unit/test_processes_traffic: private EXTRA_LIBS = $(patsubst %,-Xlinker --wrap=%, \
+	$(FAILING_CALLS) $(PROCESSES_FAKES) netlink_exchange task_process task_name task_job)
+
+# Jobs under Slurm, and one with thousands of QPs. They are too slow for `make check`.
+SLURM_SERVERS := munge slurmctld slurmd
+deps-jobs:
+	@NOT_AT_BOOT='$(SLURM_SERVERS)' scripts/install-packages $(SLURM_SERVERS) slurm-client
+check-jobs:
+	@$(SUBMAKE) programs
+	tests/kernel/guest -- $(PYTEST) tests/jobs $(TESTS)

@@ -1,29 +1,35 @@
-/* <Processes>: RDMA objects by process name, or by job. */
+/* <Processes>: RDMA objects and traffic by process name, or by job. */
 #include "plugin/block.h"
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "processes/processes.h"
+#include "sampler/port_sampler.h"
 
 #define DEFAULT_LIMIT 50
+#define DEFAULT_SET_LIMIT 16
 /* Lets the first round have values, unless there are very many objects. */
 #define START_TIME (250 * MILLISECOND)
 
-enum grouping { BY_NAME, BY_JOB };
-static const char *const groupings[] = {"name", "job", NULL};
+static const char *const groupings[] = {
+    [GROUP_BY_NAME] = "name", [GROUP_BY_JOB] = "job", NULL};
 
 struct processes_block {
   unsigned grouping;
-  unsigned limit;
+  struct processes_options options;
   struct processes *processes; /* NULL unless it has started */
   bool has_waited;
 };
 
+#define AT(field) .offset = offsetof(struct processes_block, field)
+
 static const struct key keys[] = {
-    {"GroupBy", option_choice, offsetof(struct processes_block, grouping),
-     .choices = groupings},
-    {"Limit", option_count, offsetof(struct processes_block, limit), .min = 1,
-     .max = 1000},
+    {"GroupBy", option_choice, AT(grouping), .choices = groupings},
+    {"Limit", option_count, AT(options.limit), .min = 1, .max = 1000},
+    {"PerPort", option_bool, AT(options.per_port)},
+    {"Traffic", option_bool, AT(options.traffic)},
+    {"BindCounters", option_bool, AT(options.bind_counters)},
+    {"SetLimit", option_count, AT(options.set_limit), .min = 1, .max = 65535},
     {0},
 };
 
@@ -35,19 +41,20 @@ static int configure(void **opaque, const oconfig_item_t *item) {
       log_error("Processes: out of memory.");
       return -1;
     }
-    *state =
-        (struct processes_block){.grouping = BY_NAME, .limit = DEFAULT_LIMIT};
+    *state = (struct processes_block){
+        .options = {.limit = DEFAULT_LIMIT, .set_limit = DEFAULT_SET_LIMIT}};
   }
-  return option_read_block(keys, item, NULL, state);
+  int status = option_read_block(keys, item, NULL, state);
+  state->options.grouping = (enum process_grouping)state->grouping;
+  state->options.traffic |= state->options.bind_counters;
+  return status;
 }
 
 static void start(void *opaque, const struct device_options *devices,
                   uint64_t interval) {
   struct processes_block *state = opaque;
-  struct processes_options options = {.interval = interval,
-                                      .by_job = state->grouping == BY_JOB,
-                                      .limit = state->limit};
-  state->processes = processes_start(devices, &options);
+  state->options.interval = interval;
+  state->processes = processes_start(devices, &state->options);
 }
 
 static void follow(void *opaque, struct inventory *inventory,
@@ -78,7 +85,9 @@ static bool stop(void *opaque, uint64_t deadline) {
 
 const struct block block_processes = {
     .name = "Processes",
+    .sets = PORT_SAMPLER_SETS,
     .configure = configure,
+
     .start = start,
     .collect = collect,
     .follow = follow,

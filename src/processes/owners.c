@@ -1,5 +1,6 @@
 #include "processes/owners.h"
 
+#include "base/name.h"
 #include "base/util.h"
 
 #include <errno.h>
@@ -59,13 +60,19 @@ static int explain(struct owners *owners, uint32_t thread, int error) {
 static int add_process(struct owners *owners, uint32_t pid) {
   struct owner owner = {.pid = pid};
   int status = task_name(owners->proc_root, pid, owner.name);
-  if (status == 0 && owners->with_jobs)
+  if (status == 0 && owners->grouping != GROUP_BY_NAME)
     status = task_job(owners->proc_root, pid, owner.job);
   if (status == 0)
     status = array_reserve(&owners->items, &owners->capacity, owners->count + 1,
                            sizeof(owner));
   if (status != 0)
     return explain(owners, pid, status);
+  if (owners->grouping == GROUP_BY_NAME)
+    name_clean(owner.key, sizeof(owner.key), owner.name);
+  else if (owners->grouping == GROUP_BY_JOB)
+    text_copy(owner.key, sizeof(owner.key), owner.job);
+  else
+    text_format(owner.key, sizeof(owner.key), "%u", pid);
   owners->items[owners->count] = owner;
   return (int)owners->count++;
 }
@@ -84,6 +91,12 @@ int owners_find(struct owners *owners, uint32_t thread) {
   if (!recall(owners, pid, &owner))
     owner = remember(owners, pid, add_process(owners, pid));
   return pid == thread ? owner : remember(owners, thread, owner);
+}
+
+const char *owners_key(const struct owners *owners, int owner) {
+  if (owner >= 0)
+    return owners->items[owner].key;
+  return owner == OWNER_KERNEL ? KEY_OF_KERNEL : KEY_OF_OTHERS;
 }
 
 void owners_free(struct owners *owners) {

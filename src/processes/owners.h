@@ -4,6 +4,7 @@
 
 #include "kernel/restrack.h"
 #include "kernel/task.h"
+#include "processes/options.h"
 
 #include <stddef.h>
 
@@ -12,10 +13,17 @@ struct object_counts {
   uint64_t registered_bytes;
 };
 
+/* A key tells which instance a process belongs to: its safe name, its job or
+ * its id. These two stand for what is in none. */
+#define KEY_SIZE JOB_ID_SIZE
+#define KEY_OF_OTHERS ""
+#define KEY_OF_KERNEL "-"
+
 struct owner {
   uint32_t pid;
   char name[TASK_NAME_SIZE];
   char job[JOB_ID_SIZE]; /* empty if it is in none, or none was asked for */
+  char key[KEY_SIZE];
   struct object_counts usage;
 };
 
@@ -23,12 +31,13 @@ struct owner {
 enum {
   OWNER_UNKNOWN = -1, /* there is no thread id, or /proc hides the thread */
   OWNER_ENDED = -2,   /* the thread has ended since the kernel named it */
+  OWNER_KERNEL = -3,  /* only from scan_result_owner */
 };
 
 /* Set the first two fields, and zero the rest. Its memory is reused. */
 struct owners {
   const char *proc_root;
-  bool with_jobs;
+  enum process_grouping grouping;
 
   struct owner *items;
   size_t count;
@@ -48,6 +57,9 @@ void owners_clear(struct owners *owners);
 
 /* The index of a thread's process. Reads /proc the first time. */
 int owners_find(struct owners *owners, uint32_t thread);
+
+/* Takes an index or any of the values above. Lasts until the next look-up. */
+const char *owners_key(const struct owners *owners, int owner);
 
 void owners_free(struct owners *owners);
 

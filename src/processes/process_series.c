@@ -1,128 +1,65 @@
 #include "processes/process_series.h"
 
-#include "base/instance_table.h"
-#include "base/util.h"
-
-#include <stdlib.h>
-
-struct process_instance {
-  char instance[NAME_SIZE];
-  struct object_counts usage;
+static const char *const object_series[OBJECT_KINDS] = {
+    [OBJECT_CTX] = "res_ctx",     [OBJECT_PD] = "res_pd",
+    [OBJECT_CQ] = "res_cq",       [OBJECT_MR] = "res_mr",
+    [OBJECT_SRQ] = "res_srq",     [OBJECT_QP] = "res_qp",
+    [OBJECT_CM_ID] = "res_cm_id",
 };
 
-struct process_series {
-  bool by_job;
-  unsigned known;
-  char names[OBJECT_KINDS][16];
-  struct object_counts other, kernel;
-  struct instance_table *table; /* by the safe name, or the job */
-};
-
-struct process_series *process_series_create(bool by_job, unsigned limit) {
-  struct process_series *series = calloc(1, sizeof(*series));
-  if (series == NULL)
-    return NULL;
-  series->by_job = by_job;
-  series->table = instance_table_create(limit, sizeof(struct process_instance));
-  if (series->table == NULL) {
-    free(series);
-    return NULL;
-  }
-  for (unsigned kind = 0; kind < OBJECT_KINDS; kind++)
-    text_format(series->names[kind], sizeof(series->names[kind]), "res_%s",
-                restrack_name((enum object_kind)kind));
-  return series;
-}
-
-static bool is_empty(const struct object_counts *usage) {
-  for (size_t kind = 0; kind < OBJECT_KINDS; kind++)
-    if (usage->objects[kind] > 0)
-      return false;
-  return true;
-}
-
-static void add_usage(struct object_counts *sum,
-                      const struct object_counts *usage) {
-  for (size_t kind = 0; kind < OBJECT_KINDS; kind++)
-    sum->objects[kind] += usage->objects[kind];
-  sum->registered_bytes += usage->registered_bytes;
-}
-
-/* NULL if the owner has no entry, and may not or cannot have one. */
-static struct process_instance *instance_of(struct process_series *series,
-                                            const struct owner *owner,
-                                            bool may_take) {
-  char key[JOB_ID_SIZE];
-  if (is_empty(&owner->usage) || (series->by_job && *owner->job == '\0'))
-    return NULL;
-  name_clean(key, sizeof(key), series->by_job ? owner->job : owner->name);
-  struct process_instance *entry =
-      may_take ? instance_table_obtain(series->table, key)
-               : instance_table_find(series->table, key);
-  if (entry != NULL && *entry->instance == '\0')
-    text_format(entry->instance, sizeof(entry->instance), "%s-%s",
-                series->by_job ? "job" : "process", key);
-  return entry;
-}
-
-static void add_owners(struct process_series *series,
-                       const struct scan_result *result, bool may_take) {
-  series->other = result->unowned;
-  for (struct process_instance *entry = NULL;
-       (entry = instance_table_next(series->table, entry)) != NULL;)
-    entry->usage = (struct object_counts){0};
-  for (size_t i = 0; i < result->owners.count; i++) {
-    const struct owner *owner = &result->owners.items[i];
-    struct process_instance *entry = instance_of(series, owner, may_take);
-    add_usage(entry != NULL ? &entry->usage : &series->other, &owner->usage);
-  }
-}
-
-void process_series_update(struct process_series *series,
-                           const struct scan_result *result) {
-  series->known = result->known;
-  if (series->known == 0)
-    return; /* a scan that failed removes no instance */
-  series->kernel = result->kernel;
-
-  /* Those who left make room before any newcomer looks for it. */
-  add_owners(series, result, false);
-  for (struct process_instance *
-           entry = instance_table_next(series->table, NULL),
-          *next;
-       entry != NULL; entry = next) {
-    next = instance_table_next(series->table, entry);
-    if (is_empty(&entry->usage))
-      instance_table_remove(series->table, entry);
-  }
-  add_owners(series, result, true);
-}
-
-static void emit(const struct process_series *series, const char *instance,
-                 const struct object_counts *usage, struct batch *batch) {
-  if (is_empty(usage))
-    return;
-  for (size_t kind = 0; kind < OBJECT_KINDS; kind++)
-    if (series->known & OBJECT_BIT(kind))
-      batch_add_gauge(batch, instance, series->names[kind],
-                      (double)usage->objects[kind]);
-  if (series->known & OBJECT_BIT(OBJECT_MR))
-    batch_add_gauge(batch, instance, "registered_bytes",
-                    (double)usage->registered_bytes);
-}
-
-void process_series_emit(const struct process_series *series,
+static void emit_objects(const struct process_group *group, unsigned known,
                          struct batch *batch) {
-  for (struct process_instance *entry = NULL;
-       (entry = instance_table_next(series->table, entry)) != NULL;)
-    emit(series, entry->instance, &entry->usage, batch);
-  emit(series, series->by_job ? "job_other" : "process_other", &series->other,
-       batch);
-  emit(series, "process_kernel", &series->kernel, batch);
+  for (size_t kind = 0; kind < OBJECT_KINDS; kind++)
+    if (known & OBJECT_BIT(kind))
+      batch_add_gauge(batch, group->instance, object_series[kind],
+                      (double)group->usage.objects[kind]);
+  if (known & OBJECT_BIT(OBJECT_MR))
+    batch_add_gauge(batch, group->instance, "registered_bytes",
+                    (double)group->usage.registered_bytes);
 }
 
-void process_series_destroy(struct process_series *series) {
-  if (series != NULL)
-    instance_table_destroy(series->table);
-  free(series);
+static void emit_traffic(const struct process_group *group,
+                         struct batch *batch) {
+  if (group->known_traffic & TRAFFIC_SET_BITS)
+    batch_add_gauge(batch, group->instance, "counted_qps",
+                    (double)group->counted_qps);
+  for (const struct traffic_series *row = traffic_series; row->name != NULL;
+       row++) {
+    const uint64_t *values = &group->totals.values[row->first];
+    bool is_pair = sample_types[row->type].values == 2;
+    unsigned bits = (is_pair ? 3U : 1U) << row->first;
+    batch->time =
+        bits & TRAFFIC_SOLE_BITS ? group->sole_time : group->sets_time;
+    if ((group->known_traffic & bits) == bits)
+      batch_add_counts(batch, row->type, group->instance, row->name, values[0],
+                       is_pair ? values[1] : 0);
+  }
+}
+
+static void emit_qps(const struct scanned_port *port,
+                     const struct process_group *group, uint64_t qps,
+                     void *batch) {
+  batch_add_gauge(batch, port->instance, group->qps_name, (double)qps);
+}
+
+void process_series_emit(struct process_groups *groups,
+                         const struct scan_result *result,
+                         const struct processes_options *options,
+                         struct batch *batch) {
+  for (const struct process_group *group = NULL;
+       (group = process_groups_next(groups, group)) != NULL;) {
+    batch->time = result->time;
+    emit_objects(group, result->known, batch);
+    emit_traffic(group, batch);
+  }
+  batch->time = result->time;
+  for (size_t i = 0;
+       (result->known & OBJECT_BIT(OBJECT_QP)) && i < result->port_count; i++) {
+    const struct scanned_port *port = &result->ports[i];
+    if (options->per_port)
+      process_groups_on_port(groups, result, port, emit_qps, batch);
+    if (port->has_set_count)
+      batch_add_gauge(batch, port->instance, "counter_sets", port->set_count);
+  }
+  batch->time = 0;
 }

@@ -1,24 +1,16 @@
-/* Which names or jobs have series of their own, and their sums. */
+/* The series of <Processes>. */
 #ifndef PROCESSES_PROCESS_SERIES_H
 #define PROCESSES_PROCESS_SERIES_H
 
-#include "base/sample.h"
-#include "processes/scan_result.h"
+#include "processes/process_groups.h"
 
-struct process_series;
-
-/* Returns NULL without memory. Nothing is allocated later. */
-struct process_series *process_series_create(bool by_job, unsigned limit);
-
-/* Takes the sums of a scan. A name keeps its entry while it holds an object. */
-void process_series_update(struct process_series *series,
-                           const struct scan_result *result);
-
-/* Adds the series of every instance that holds an object. */
-void process_series_emit(const struct process_series *series,
+/* Adds the series of every instance that holds an object, and of the ports,
+ * each with the time of its read. `result` is the one that the groups took
+ * last.
+ */
+void process_series_emit(struct process_groups *groups,
+                         const struct scan_result *result,
+                         const struct processes_options *options,
                          struct batch *batch);
-
-/* Takes NULL too. */
-void process_series_destroy(struct process_series *series);
 
 #endif

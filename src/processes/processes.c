@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
+#include "base/units.h"
 #include "processes/process_series.h"
 #include "processes/resource_scan.h"
 
@@ -13,9 +14,11 @@
 /* A scan this long is stuck rather than slow. */
 #define STUCK_TIME (10 * SECOND)
 #define LONGEST_REST (300 * SECOND)
+#define PERIOD_WORTH_LOGGING (5 * SECOND)
+#define SLOW_SCANS_WORTH_LOGGING 2
 
 struct processes {
-  uint64_t interval;
+  struct processes_options options;
   pthread_t thread;
   struct resource_scan *scan;
   struct scan_result results[2]; /* the latest, and the one being filled */
@@ -25,15 +28,36 @@ struct processes {
 
   pthread_mutex_t lock; /* for the rest; never held while something is read */
   pthread_cond_t changed;
-  struct process_series *series;
+  struct process_groups groups;
   const struct scan_result *latest; /* NULL before the first scan ends */
-  uint64_t latest_time;
+
   bool is_collected;
   struct scanned_devices next_devices;
   bool has_next_devices;
-  uint64_t busy_since; /* 0 between scans */
-  uint64_t due, rested;
+  uint64_t busy_since;  /* 0 between scans */
+  uint64_t period, due; /* from the latest scan to the next, and when that is */
+  unsigned slow_scans;  /* in a row, until that has been logged */
 };
+
+/* Called with the lock held, when a scan has ended. */
+static void plan_next_scan(struct processes *processes, uint64_t start,
+                           uint64_t work) {
+  uint64_t interval = processes->options.interval;
+  uint64_t needed = work + MIN_OF(REST_PER_WORK * work, LONGEST_REST);
+  processes->period = (needed / interval + 1) * interval;
+  processes->due = start + processes->period;
+
+  if (processes->slow_scans == SLOW_SCANS_WORTH_LOGGING)
+    return;
+  bool is_slow = processes->period > MAX_OF(interval, PERIOD_WORTH_LOGGING);
+  processes->slow_scans = is_slow ? processes->slow_scans + 1 : 0;
+  char took[UNITS_SIZE], period[UNITS_SIZE];
+  if (processes->slow_scans == SLOW_SCANS_WORTH_LOGGING)
+    log_notice("Listing who holds RDMA objects takes %s, so it is done only "
+               "every %s. Selecting fewer devices makes it quicker.",
+               units_time(took, (double)work),
+               units_time(period, (double)processes->period));
+}
 
 /* Called with the lock held. */
 static void scan_once(struct processes *processes) {
@@ -49,19 +73,17 @@ static void scan_once(struct processes *processes) {
     scanned_devices_adopt(&processes->devices, &devices);
   resource_scan_run(processes->scan, &processes->devices, next,
                     &processes->stop);
-  uint64_t end = clock_now(), work = end - start;
+  uint64_t work = clock_now() - start;
   pthread_mutex_lock(&processes->lock);
 
   /* Sums that took a stall to make belong to no one time. */
-  if (work > MAX_OF(processes->interval, 6 * STUCK_TIME))
+  if (work > MAX_OF(processes->options.interval, 6 * STUCK_TIME))
     next->known = 0;
-  process_series_update(processes->series, next);
+  process_groups_update(&processes->groups, next);
   processes->latest = next;
-  processes->latest_time = start;
   processes->is_collected = false;
   processes->busy_since = 0;
-  processes->due = start + processes->interval;
-  processes->rested = end + MIN_OF(REST_PER_WORK * work, LONGEST_REST);
+  plan_next_scan(processes, start, work);
   pthread_cond_broadcast(&processes->changed);
 }
 
@@ -69,13 +91,13 @@ static void *run(void *argument) {
   struct processes *processes = argument;
   pthread_mutex_lock(&processes->lock);
   while (!processes->stop) {
-    uint64_t start = MAX_OF(processes->due, processes->rested);
     if (processes->latest == NULL && !processes->has_next_devices)
       pthread_cond_wait(&processes->changed, &processes->lock);
-    else if (clock_now() >= start)
+    else if (clock_now() >= processes->due)
       scan_once(processes);
     else
-      thread_cond_wait_until(&processes->changed, &processes->lock, start);
+      thread_cond_wait_until(&processes->changed, &processes->lock,
+                             processes->due);
   }
   pthread_mutex_unlock(&processes->lock);
   return NULL;
@@ -87,7 +109,7 @@ static void destroy(struct processes *processes) {
   resource_scan_destroy(processes->scan);
   scanned_devices_free(&processes->devices);
   scanned_devices_free(&processes->next_devices);
-  process_series_destroy(processes->series);
+  process_groups_free(&processes->groups);
   for (size_t i = 0; i < COUNT_OF(processes->results); i++)
     scan_result_free(&processes->results[i]);
   pthread_cond_destroy(&processes->changed);
@@ -102,13 +124,11 @@ struct processes *processes_start(const struct device_options *devices,
   if (processes != NULL) {
     pthread_mutex_init(&processes->lock, NULL);
     thread_cond_init(&processes->changed);
-    processes->interval = options->interval;
-    for (size_t i = 0; i < COUNT_OF(processes->results); i++)
-      processes->results[i].owners = (struct owners){
-          .proc_root = devices->proc_root, .with_jobs = options->by_job};
-    processes->scan = resource_scan_create(devices);
-    processes->series = process_series_create(options->by_job, options->limit);
-    if (processes->scan != NULL && processes->series != NULL)
+    processes->options = *options;
+    processes->scan = resource_scan_create(devices, &processes->options);
+    if (processes->scan != NULL &&
+        process_groups_init(&processes->groups, options->grouping,
+                            options->limit))
       status = thread_start(&processes->thread, "rdma owners", run, processes);
   }
   if (status == 0)
@@ -167,29 +187,34 @@ int processes_on_port(struct processes *processes, const char *device,
   bool is_known = latest != NULL && (latest->known & OBJECT_BIT(OBJECT_QP)) &&
                   (processes->busy_since == 0 ||
                    clock_now() - processes->busy_since < STUCK_TIME);
-  const struct held_device *held =
-      is_known ? scan_result_device(latest, device) : NULL;
+  const struct scanned_port *found =
+      is_known ? scan_result_port(latest, device, port) : NULL;
   size_t count = 0;
-  for (size_t i = held != NULL ? held->first_share : 0;
-       held != NULL && i < held->end_share; i++) {
-    const struct port_qps *share = &latest->shares[i];
-    if (share->port == port)
+  for (const struct port_qps *share = NULL;
+       found != NULL &&
+       (share = scan_result_next_share(latest, found, share)) != NULL;)
+    if (share->owner >= 0)
       insert_sorted(list, size, count++, &latest->owners.items[share->owner],
                     share->qps);
-  }
   pthread_mutex_unlock(&processes->lock);
-  return held != NULL ? (int)count : -1;
+  return found != NULL ? (int)count : -1;
 }
 
 void processes_collect(struct processes *processes, struct batch *batch) {
+  uint64_t interval = processes->options.interval;
   pthread_mutex_lock(&processes->lock);
   if (processes->latest != NULL && !processes->is_collected) {
-    batch->time = processes->latest_time;
-    process_series_emit(processes->series, batch);
-    batch->time = 0;
+    batch->interval = processes->period > interval ? processes->period : 0;
+    process_series_emit(&processes->groups, processes->latest,
+                        &processes->options, batch);
+    batch->interval = 0;
     processes->is_collected = true;
   }
-  processes->due = clock_now() + processes->interval / 2;
+  /* Moves the next scan to the nearest middle between two rounds. */
+  uint64_t now = clock_now();
+  if (processes->latest != NULL && processes->due > now)
+    processes->due =
+        now + (processes->due - now) / interval * interval + interval / 2;
   pthread_cond_broadcast(&processes->changed);
   pthread_mutex_unlock(&processes->lock);
 }

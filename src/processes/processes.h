@@ -1,4 +1,5 @@
-/* Which processes hold RDMA objects, for <Processes> and `rdmastat top`.
+/* Which processes hold RDMA objects and move bytes, for <Processes> and
+ * `rdmastat top`.
  *
  * A thread of its own scans the devices, so no call waits for a device or for
  * /proc. Listing QPs costs a firmware command for each, so the thread rests
@@ -9,13 +10,7 @@
 #include "base/sample.h"
 #include "devices/inventory.h"
 #include "kernel/task.h"
-
-/* To list the processes on ports, `interval` is all that needs to be set. */
-struct processes_options {
-  uint64_t interval; /* between scans, if they are quick enough */
-  bool by_job;       /* series by Slurm job or Kubernetes pod, not by name */
-  unsigned limit;    /* how many names or jobs have series of their own */
-};
+#include "processes/options.h"
 
 struct processes;
 
@@ -47,8 +42,9 @@ int processes_on_port(struct processes *processes, const char *device,
                       unsigned port, struct port_process *list, size_t size);
 
 /* Adds the series of the latest scan, with its time, unless they were added
- * before. Call it once a round: the next scan then begins half an interval
- * later, when the round's own reads are over. */
+ * before. Their interval is the time until the next scan, a whole number of
+ * rounds. Call it once a round: scans then begin half an interval after one,
+ * when the round's own reads are over. */
 void processes_collect(struct processes *processes, struct batch *batch);
 
 /* Frees everything and returns true; or returns false at the deadline, leaving

@@ -9,9 +9,10 @@
 
 struct resource_scan;
 
-/* The options must outlive it. Returns NULL without memory. */
+/* Both options must outlive it. Returns NULL without memory. */
 struct resource_scan *
-resource_scan_create(const struct device_options *options);
+resource_scan_create(const struct device_options *devices,
+                     const struct processes_options *options);
 
 /* Fills `result` anew, and logs what fails. Blocks as long as any device or
  * /proc does. Gives up, with nothing known, once *stop is true. */

@@ -1,5 +1,6 @@
 #include "processes/scan_result.h"
 
+#include "base/clock.h"
 #include "kernel/sysfs.h"
 
 #include <stdlib.h>
@@ -12,7 +13,9 @@ void scan_result_clear(struct scan_result *result) {
   owners_clear(&result->owners);
   result->kernel = result->unowned = (struct object_counts){0};
   result->known = ALL_OBJECT_BITS;
-  result->share_count = result->device_count = 0;
+  result->share_count = result->port_count = result->charge_count = 0;
+  result->unknown_traffic = 0;
+  result->time = clock_now();
 }
 
 /* Where the owner of the object's context is noted; NULL if it has none. */
@@ -43,8 +46,11 @@ static void find_context_owners(struct scan_result *result,
     }
 }
 
-static int owner_of(struct scan_result *result, const struct objects *lists,
-                    const struct object *object) {
+int scan_result_owner(struct scan_result *result,
+                      const struct objects lists[OBJECT_KINDS],
+                      const struct object *object) {
+  if (object->is_kernel)
+    return OWNER_KERNEL;
   int owner = owners_find(&result->owners, object->thread);
   const int *noted = owner < 0 ? context_owner(result, lists, object) : NULL;
   return noted != NULL ? *noted : owner;
@@ -60,70 +66,117 @@ static bool is_selected(const struct device *device, uint32_t port) {
 }
 
 /* The shares of this device begin at `first`. */
-static void add_share(struct scan_result *result, size_t first, unsigned port,
-                      unsigned owner) {
+static bool add_share(struct scan_result *result, size_t first, unsigned port,
+                      int owner) {
   for (size_t i = result->share_count; i-- > first;)
     if (result->shares[i].owner == owner && result->shares[i].port == port) {
       result->shares[i].qps++;
-      return;
+      return true;
     }
   if (array_reserve(&result->shares, &result->share_capacity,
-                    result->share_count + 1, sizeof(*result->shares)) != 0) {
-    result->known = 0;
-    return;
-  }
+                    result->share_count + 1, sizeof(*result->shares)) != 0)
+    return false;
   result->shares[result->share_count++] = (struct port_qps){port, owner, 1};
+  return true;
 }
 
-void scan_result_add(struct scan_result *result, const struct device *device,
+static void add_ports(struct scan_result *result, const struct device *device,
+                      size_t first_share) {
+  for (size_t i = 1; i < device->node_count; i++) {
+    struct scanned_port *port = &result->ports[result->port_count++];
+    *port = (struct scanned_port){.number = device->nodes[i].port,
+                                  .first_share = first_share,
+                                  .end_share = result->share_count};
+    text_copy(port->device, sizeof(port->device), device->name);
+    text_copy(port->instance, sizeof(port->instance),
+              device->nodes[i].instance);
+  }
+}
+
+static struct object_counts *usage_of(struct scan_result *result, int owner) {
+  if (owner >= 0)
+    return &result->owners.items[owner].usage;
+  return owner == OWNER_KERNEL ? &result->kernel : &result->unowned;
+}
+
+bool scan_result_add(struct scan_result *result, const struct device *device,
                      const struct objects lists[OBJECT_KINDS]) {
   if (array_reserve(&result->context_owners, &result->context_capacity,
                     lists[OBJECT_CTX].count, sizeof(int)) != 0 ||
-      array_reserve(&result->devices, &result->device_capacity,
-                    result->device_count + 1, sizeof(*result->devices)) != 0) {
+      array_reserve(&result->ports, &result->port_capacity,
+                    result->port_count + device->node_count,
+                    sizeof(*result->ports)) != 0) {
     result->known = 0;
-    return;
+    return false;
   }
   find_context_owners(result, lists);
 
   /* A new QP has no port yet, but on such a device it can get no other. */
-  bool has_one_port = !sysfs_has(device->nodes[0].path, "ports/2");
-  struct held_device *held = &result->devices[result->device_count++];
-  text_copy(held->name, sizeof(held->name), device->name);
-  held->first_share = result->share_count;
+  bool has_one_port = device->nodes[device->node_count - 1].port == 1 &&
+                      !sysfs_has(device->nodes[0].path, "ports/2");
+  bool has_memory = true;
+  size_t first_share = result->share_count;
   for (size_t kind = 0; kind < OBJECT_KINDS; kind++)
     for (size_t i = 0; i < lists[kind].count; i++) {
       const struct object *object = &lists[kind].items[i];
-      int owner = owner_of(result, lists, object);
-      if (owner == OWNER_ENDED || !is_selected(device, object->port))
+      int owner = scan_result_owner(result, lists, object);
+      if (!is_selected(device, object->port))
         continue;
-      struct object_counts *usage = object->is_kernel ? &result->kernel
-                                    : owner < 0
-                                        ? &result->unowned
-                                        : &result->owners.items[owner].usage;
+      if (kind == OBJECT_QP && owner != OWNER_KERNEL)
+        has_memory &= add_share(result, first_share,
+                                has_one_port ? 1 : object->port, owner);
+      if (owner == OWNER_ENDED)
+        continue;
+      struct object_counts *usage = usage_of(result, owner);
       usage->objects[kind]++;
       if (object->bytes <= LONGEST_REAL_MR)
         usage->registered_bytes += object->bytes;
-      if (kind == OBJECT_QP && owner >= 0)
-        add_share(result, held->first_share, has_one_port ? 1 : object->port,
-                  (unsigned)owner);
     }
-  held->end_share = result->share_count;
-  if (result->owners.failed)
+  add_ports(result, device, first_share);
+  has_memory &= !result->owners.failed;
+  if (!has_memory)
     result->known = 0;
+  return has_memory;
 }
 
-const struct held_device *scan_result_device(const struct scan_result *result,
-                                             const char *name) {
-  for (size_t i = 0; i < result->device_count; i++)
-    if (strcmp(result->devices[i].name, name) == 0)
-      return &result->devices[i];
+struct traffic_charge *scan_result_charge(struct scan_result *result,
+                                          const char *key) {
+  if (array_reserve(&result->charges, &result->charge_capacity,
+                    result->charge_count + 1, sizeof(*result->charges)) != 0) {
+    result->unknown_traffic = TRAFFIC_SET_BITS | TRAFFIC_SOLE_BITS;
+    return NULL;
+  }
+  struct traffic_charge *charge = &result->charges[result->charge_count++];
+  *charge = (struct traffic_charge){.time = clock_now()};
+  text_copy(charge->key, sizeof(charge->key), key);
+  return charge;
+}
+
+const struct scanned_port *scan_result_port(const struct scan_result *result,
+                                            const char *device,
+                                            unsigned number) {
+  for (size_t i = 0; i < result->port_count; i++)
+    if (result->ports[i].number == number &&
+        strcmp(result->ports[i].device, device) == 0)
+      return &result->ports[i];
+  return NULL;
+}
+
+const struct port_qps *scan_result_next_share(const struct scan_result *result,
+                                              const struct scanned_port *port,
+                                              const struct port_qps *share) {
+  for (size_t i = share != NULL ? (size_t)(share - result->shares) + 1
+                                : port->first_share;
+       i < port->end_share; i++)
+    if (result->shares[i].port == port->number)
+      return &result->shares[i];
   return NULL;
 }
 
 void scan_result_free(struct scan_result *result) {
-  free(result->devices);
   owners_free(&result->owners);
   free(result->shares);
+  free(result->ports);
+  free(result->charges);
   free(result->context_owners);
 }

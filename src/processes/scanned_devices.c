@@ -16,7 +16,8 @@ static void explain_missing_netlink(struct device_follower *follower,
     return;
   if (device == NULL)
     *rounds = 0;
-  else if (device->is_live && device->options->netlink)
+  else if (device->is_live && device->options->netlink &&
+           !follower->is_only_call)
     ++*rounds;
   else
     *rounds = ROUNDS_WORTH_LOGGING;
@@ -79,12 +80,13 @@ bool scanned_devices_copy(struct device_follower *follower,
   return true;
 }
 
-/* Starts at `hint`, since few devices come or go at a time. */
+/* By netlink's index, which survives a rename. Starts at `hint`, since few
+ * devices come or go at a time. */
 static struct scanned_device *find(const struct scanned_devices *devices,
                                    size_t hint, const struct device *device) {
   for (size_t i = 0; i < devices->count; i++) {
     struct scanned_device *item = &devices->items[(hint + i) % devices->count];
-    if (device_same(item->device, device))
+    if (item->device->index == device->index)
       return item;
   }
   return NULL;
@@ -94,9 +96,12 @@ void scanned_devices_adopt(struct scanned_devices *current,
                            struct scanned_devices *next) {
   for (size_t i = 0; i < next->count; i++) {
     struct scanned_device *item = &next->items[i];
-    const struct scanned_device *known = find(current, i, item->device);
-    if (known != NULL)
-      memcpy(item->retries, known->retries, sizeof(item->retries));
+    struct scanned_device *known = find(current, i, item->device);
+    if (known == NULL)
+      continue;
+    memcpy(item->retries, known->retries, sizeof(item->retries));
+    item->traffic = known->traffic;
+    known->traffic = NULL;
   }
   scanned_devices_free(current);
   *current = *next;
@@ -104,8 +109,10 @@ void scanned_devices_adopt(struct scanned_devices *current,
 }
 
 void scanned_devices_free(struct scanned_devices *devices) {
-  for (size_t i = 0; i < devices->count; i++)
+  for (size_t i = 0; i < devices->count; i++) {
     device_close(devices->items[i].device);
+    device_traffic_destroy(devices->items[i].traffic);
+  }
   free(devices->items);
   *devices = (struct scanned_devices){0};
 }

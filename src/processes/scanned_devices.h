@@ -3,12 +3,13 @@
 #define PROCESSES_SCANNED_DEVICES_H
 
 #include "devices/inventory.h"
-#include "kernel/restrack.h"
+#include "processes/device_traffic.h"
 
 struct scanned_device {
   struct device *device; /* netlink knows it */
   uint64_t version;      /* of its entry */
   struct retry retries[OBJECT_KINDS];
+  struct device_traffic *traffic; /* NULL until a scan needs it */
 };
 
 /* All zero is an empty list. */
@@ -20,6 +21,8 @@ struct scanned_devices {
 
 /* What was last copied. All zero is before the first call. */
 struct device_follower {
+  bool
+      is_only_call; /* set it if no later round can bring a device to netlink */
   bool has_copied, is_whole;
   size_t count;
   uint64_t version_sum;

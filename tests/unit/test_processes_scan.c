@@ -32,6 +32,7 @@ static const struct {
 };
 
 static atomic_int failing_kind, dumps;
+static atomic_uint dump_ms;
 static atomic_bool is_hanging, has_hung;
 
 #define FAKE(type, name, ...)                                                  \
@@ -56,9 +57,10 @@ FAKE(const struct device_entry *, inventory_at,
 }
 
 static void open_device(void) {
-  struct sockets sockets = SOCKETS_CLOSED;
   device_close(entry.device);
-  assert_int_equal(device_open(&devices, "hca", &sockets, &entry.device), 0);
+  assert_int_equal(device_open(&devices, &(struct listed_device){.name = "hca"},
+                               NULL, &entry.device),
+                   0);
   entry.device->has_netlink = true;
   entry.version++;
 }
@@ -77,6 +79,8 @@ FAKE(int, restrack_dump, struct netlink *netlink, uint32_t device,
      struct object_sink *sink) {
   (void)netlink, (void)device;
   dumps++;
+  if (sink->kind == OBJECT_QP)
+    clock_sleep_until(clock_now() + dump_ms * MILLISECOND);
   while (is_hanging) {
     has_hung = true;
     clock_sleep_until(clock_now() + MILLISECOND);
@@ -240,6 +244,25 @@ TEST(steady_scans_allocate_nothing) {
   stop(processes);
 }
 
+TEST(values_of_slow_scans_carry_the_time_until_the_next) {
+  const uint64_t interval = 20 * MILLISECOND;
+  dump_ms = 5;
+  struct processes *processes = start(interval);
+  dump_ms = 0;
+  const struct sample first = batch.samples[0];
+  assert_true(first.interval >= 3 * interval && first.interval % interval == 0);
+  for (batch_clear(&batch); batch.count == 0;) {
+    clock_sleep_until(clock_now() + interval);
+    processes_collect(processes, &batch);
+  }
+  assert_true(batch.samples[0].time + interval >= first.time + first.interval);
+  assert_int_equal(batch.interval, 0);
+  stop(processes);
+
+  stop(start(3600 * SECOND));
+  assert_int_equal(batch.samples[0].interval, 0);
+}
+
 TEST(a_device_that_hangs_holds_up_no_caller) {
   /* Static, since what is left behind is never freed. */
   static struct processes *volatile processes;
@@ -265,6 +288,7 @@ int main(void) {
       HOST_TEST(a_list_that_fails_is_unknown_rather_than_empty),
       HOST_TEST(any_call_may_fail_and_no_value_is_false),
       HOST_TEST(steady_scans_allocate_nothing),
+      HOST_TEST(values_of_slow_scans_carry_the_time_until_the_next),
       HOST_TEST(a_device_that_hangs_holds_up_no_caller),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
