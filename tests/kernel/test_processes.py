@@ -1,51 +1,21 @@
 """<Processes> against the kernel's own lists."""
 import collections
-import contextlib
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness import PROGRAMS, wait_for
 from harness.guest import ADDRESS, background, rdma, sh, wait_for_listener
+from harness.processes import holders, start
 
 KINDS = "qp cq mr pd cm_id ctx srq".split()
 POD = "0f3b2a1c-5d6e-4f70-8a9b-c0d1e2f3a4b5"
 
 
-class Holder:
-    """A process with a context, a PD and a CQ. See hold_objects.c for what it can be asked."""
-
-    def __init__(self, name):
-        self.process = subprocess.Popen([PROGRAMS / "hold_objects", name], text=True, bufsize=1,
-                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        assert self.process.stdout.readline() == "done\n"
-
-    def ask(self, *lines):
-        for line in lines:
-            print(line, file=self.process.stdin)
-            assert self.process.stdout.readline() == "done\n"
-        return self
-
-    def end(self):
-        if self.process.returncode is None:
-            self.process.kill()
-            self.process.communicate()
-
-
 @pytest.fixture
 def hold():
-    with contextlib.ExitStack() as stack:
-        def start(name, *lines):
-            holder = Holder(name)
-            stack.callback(holder.end)
-            return holder.ask(*lines)
-        yield start
-
-
-def start(collectd, options="", outside="", **settings):
-    block = f"<Processes>\n{options}\n</Processes>" if options else "Processes true"
-    collectd.start(f'Collect "link"\n{outside}\n{block}', **settings)
+    with holders() as start_holder:
+        yield start_holder
 
 
 def usage(registered_bytes=0, **counts):
