@@ -119,6 +119,12 @@ def test_crc_errors_and_pause_times_have_common_names(host):
     assert not [key for key in values if "eth" in key]
 
 
+def test_cxgb4_pads_its_names(host):
+    host.add("roce0", "rail0")
+    host.statistics("rail0", {"rx_fcs_errors" + "+" * 10: 7})
+    assert events(host.start().whole_round(), "roce0-1") == {"crc_errors": 7}
+
+
 def test_an_option_adds_others(host):
     host.add("roce0", "rail0")
     host.statistics("rail0", {"rx0_packets": 1, "rx1_packets": 2, "tx0_packets": 3,

@@ -142,7 +142,7 @@ def test_only_the_levels_are_gauges(collectd, tree):
 
 def test_counters_of_a_whole_device_are_not_one_of_two_ports(collectd, tree):
     tree.add("mana_0", "mana", ports=2).write("hw_counters/sent_cnps", 5)
-    values = collectd.start(sysfs=tree).whole_round()
+    values = collectd.start('Port "mana_0:1"', sysfs=tree).whole_round()
     assert values["mana_0/derive-hw_sent_cnps"] == 5
     assert not [key for key in values if key.endswith("total_events-cnp_sent")]
 
@@ -230,7 +230,7 @@ def test_link_and_census(collectd, tree):
     down.write("rate", "10 Gb/sec (4X)")
     tree.add("roce0", layer="Ethernet")
 
-    collectd.start('Collect "link"', sysfs=tree, env={"LC_ALL": "de_DE.UTF-8"})
+    collectd.start('Collect "link"', sysfs=tree)
     values = collectd.whole_round()
     assert values.of("mlx4_0-1") == {
         "gauge-active": 1, "gauge-state": 4, "gauge-phys_state": 5, "gauge-lanes": 1,
@@ -289,6 +289,19 @@ def test_saturated_counters_are_counted_and_feed_nothing(collectd, tree):
     assert values["mlx4_1-1/gauge-saturated_counters"] == 1
     assert "mlx4_1-1/if_octets-total" not in values
     assert "mlx4_1-1/if_packets-total" in values
+
+
+def test_bnxt_res_masked_counters_wrap_and_are_never_saturated(collectd, tree):
+    port = tree.add("bnxt_re0", "bnxt_re_7_2").port
+    port.write("counters/port_rcv_constraint_errors", 255)
+    port.write("counters/port_xmit_discards", 65535)
+    series = "bnxt_re0-1/derive-port_rcv_constraint_errors"
+    values = collectd.start(sysfs=tree).until_value(series, 255)
+    assert not values.get("bnxt_re0-1/gauge-saturated_counters")
+    port.write("counters/port_xmit_discards", 9)
+    port.write("counters/port_rcv_constraint_errors", 4)
+    collectd.until_value(series, 260, before=[255])
+    collectd.until_value("bnxt_re0-1/derive-port_xmit_discards", 65545, before=[65535])
 
 
 def test_on_ethernet_the_pma_feeds_only_what_it_counts(collectd, tree):

@@ -1,9 +1,10 @@
 /* Answers the ethtool ioctl in place of a vendor's driver, under LD_PRELOAD.
  *
- * $FAKE_ETHTOOL/<interface> has a line "name value" for each statistic. If
- * <interface>.next exists, it takes that file's place just before the next call
- * for values. Each call is appended to $FAKE_ETHTOOL/log. Like the kernel, this
- * writes as many entries as there are, whatever the caller expected. */
+ * $FAKE_ETHTOOL/<interface> has a line "name value" for each statistic, with +
+ * for a space in the name. If <interface>.next exists, it takes that file's
+ * place just before the next call for values. Each call is appended to
+ * $FAKE_ETHTOOL/log. Like the kernel, this writes as many entries as there are,
+ * whatever the caller expected. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
@@ -52,6 +53,8 @@ static int answer(const struct ifreq *request) {
        count++) {
     while (strcmp(name, "hang") == 0)
       pause();
+    for (char *plus; (plus = strchr(name, '+')) != NULL;)
+      *plus = ' ';
     if (names->cmd == ETHTOOL_GSTATS)
       values->data[count] = value;
     else
