@@ -16,7 +16,6 @@ struct device_topology {
   enum function_kind kind;
   char address[PCI_ADDRESS_SIZE]; /* of its PCI function; may be empty */
   char parent[PCI_ADDRESS_SIZE];  /* of a virtual one's physical function */
-  unsigned port_count;            /* selected or not */
 };
 
 struct port_topology {

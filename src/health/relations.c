@@ -70,13 +70,11 @@ static enum port_kind kind_of_port(const struct device *device, size_t index,
                                    const struct node_record *record,
                                    const struct node_plan *plan) {
   const struct node *port = &device->nodes[index];
-  const struct device_topology *topology = device_topology(device);
   if (port_topology(port) != NULL && port_topology(port)->is_representor)
     return KIND_REPRESENTOR;
   if (plan->is_bond)
     return KIND_BOND;
-  if ((topology != NULL ? topology->port_count : device->node_count - 1) <=
-      MOST_CABLES)
+  if (device->port_count <= MOST_CABLES)
     return KIND_CABLE;
 
   bool has_netdev = *port->sets[SET_LINK].readings.netdev != '\0';
@@ -108,8 +106,7 @@ static void observe(struct host_record *host, struct device_record *owner) {
             ? device_kind
             : kind_of_port(device, i, record, &plan->nodes[i]);
     /* If all ports are disabled, the first stands for the cable. */
-    if (kind == KIND_PLANE && topology != NULL &&
-        ++planes == topology->port_count)
+    if (kind == KIND_PLANE && ++planes == device->port_count)
       kind = KIND_CABLE;
     host->has_changed |= kind != record->history.kind;
     record->history.kind = kind;

@@ -37,9 +37,16 @@ TROUBLE = {"counters/link_downed": 2, "counters/link_error_recovery": 3,
            "counters/port_xmit_discards": 1000, "hw_counters/local_ack_timeout_err": 500}
 
 
-def test_each_rule_fires_above_its_level_and_not_below(tmp_path):
+def run_promtool(folder, tests, interval):
     require(shutil.which("promtool"), "promtool is not installed")
-    assert CASES.keys() == ALERTS
+    (folder / "tests.yml").write_text(json.dumps({
+        "rule_files": [str(EXAMPLES / "prometheus-alerts.yml")], "evaluation_interval": interval,
+        "tests": tests}))
+    assert "SUCCESS" in run("promtool", "test", "rules", folder / "tests.yml").stdout
+
+
+def test_each_rule_fires_above_its_level_and_not_below(tmp_path):
+    assert CASES.keys() | {"RdmaFinding", "RdmaHostSilent"} == ALERTS
     tests = [{
         "name": f"{alert} on {values}", "interval": "10s",
         "input_series": [{"series": f'collectd_rdma_{metric}{{type="{kind}"}}', "values": values}],
@@ -48,10 +55,29 @@ def test_each_rule_fires_above_its_level_and_not_below(tmp_path):
             "exp_samples": [{"labels": f'{{alertname="{alert}"}}', "value": 1}] if values in loud
             else []}],
     } for alert, (metric, kind, loud, quiet) in CASES.items() for values in loud + quiet]
-    (tmp_path / "tests.yml").write_text(json.dumps({
-        "rule_files": [str(EXAMPLES / "prometheus-alerts.yml")], "evaluation_interval": "30s",
-        "tests": tests}))
-    assert "SUCCESS" in run("promtool", "test", "rules", tmp_path / "tests.yml").stdout
+    run_promtool(tmp_path, tests, "30s")
+
+
+def test_alerts_last_as_long_as_the_trouble(tmp_path):
+    def case(series, firing):
+        """`series` has a point a minute. `firing` has the alerts' names by the hour."""
+        return {"interval": "1m", "input_series": [
+            {"series": 'collectd_rdma_gauge{instance="h",rdma="%s",type="%s"}' % key,
+             "values": values} for key, values in series.items()], "promql_expr_test": [
+            {"expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": f"{hour}h",
+             "exp_samples": [{"labels": f'{{alertname="{name}"}}', "value": 1} for name in names]}
+            for hour, names in firing.items()]}
+
+    run_promtool(tmp_path, [
+        case({("p-1", "active"): "1x9 0x1600 1x99"}, {1: ["RdmaPortDown"], 26: ["RdmaPortDown"],
+                                                      28: []}),
+        case({("plugin", "devices"): "8x99 _x1500 8x99"}, {1: [], 2: ["RdmaHostSilent"],
+                                                           26: ["RdmaHostSilent"], 28: []}),
+        case({("p-1", "active"): "0x99", ("p-1", "finding_link"): "2x99"},
+             {1: ["RdmaFinding", "RdmaPortDown"]}),
+        case({("vf-1", "active"): "1x9 0x99", ("vf-1", "health"): "0x108"}, {1: []}),
+        case({("p-1", "finding_pause"): "1x115 0x9"}, {1: ["RdmaFinding"], 2: []}),
+    ], "1m")
 
 
 @pytest.fixture
@@ -78,11 +104,11 @@ def test_a_sick_port_raises_every_alert_in_prometheus(collectd, tree, faulty, si
 
         def all_are_raised():
             raised.update((row["alertname"], row["rdma"]) for row, _ in prometheus.query("ALERTS"))
-            return {name for name, _ in raised} == ALERTS
+            return {name for name, _ in raised} == ALERTS - {"RdmaHostSilent"}
 
         with fall_ill(tree, faulty, sick):
             poll(all_are_raised, "every alert")
-    assert {where for _, where in raised} == {"sick-1", "plugin"}
+    assert {where for name, where in raised if name in CASES} == {"sick-1", "plugin"}
 
 
 def test_a_sick_port_crosses_every_threshold_in_collectd(collectd, tree, faulty, sick):
@@ -100,8 +126,24 @@ def test_a_sick_port_crosses_every_threshold_in_collectd(collectd, tree, faulty,
                 (note.severity, float(re.search(r"threshold of (\d+\.\d+)", note.message)[1]))
                 for note in collectd.notifications() if note.severity != "OKAY"}
 
-    start_with(collectd, faulty, "threshold.conf", options="Notify false", interval=0.5)
+    start_with(collectd, faulty, "threshold-counters.conf", options="Notify false", interval=0.5)
     collectd.until(lambda values: values["sick-1/total_events-link_downs"] == 0)
     with fall_ill(tree, faulty, sick):
         poll(lambda: crossed().keys() >= expected.keys(), "every notification")
     assert crossed() == expected
+
+
+def test_one_threshold_covers_every_finding(collectd, tree, sick):
+    tree.unplug("stuck")
+    tree.add("narrow").add_pcie(width=8)
+    start_with(collectd, tree, "threshold.conf", options="Notify false", interval=0.2)
+    collectd.until(lambda values: values["sick-1/gauge-health"] == 0)
+    sick.write("state", "1: DOWN")
+    expected = {("WARNING", "narrow"), ("FAILURE", "sick-1"), ("FAILURE", "plugin")}
+
+    def crossed():
+        return {note[:2] for note in collectd.notifications()
+                if note.severity != "OKAY"}
+
+    poll(lambda: crossed() >= expected, "every notification")
+    assert crossed() - {("WARNING", "plugin")} == expected

@@ -3,21 +3,22 @@
 
 #include "base/clock.h"
 #include "collector/doctor.h"
-#include "health/monitor.h"
+
+static struct device_options options = DEVICE_OPTIONS_DEFAULT;
 
 TEST(any_call_may_fail_and_a_sick_host_never_passes) {
   lay_out("class/infiniband/a/ports/1/state", "1: DOWN");
   lay_out("class/infiniband/b/ports/1/state", "4: ACTIVE");
   lay_out("class/infiniband/b/ports/1/rate", "100 Gb/sec (4X EDR)");
   lay_out("class/infiniband/b/ports/1/counters/symbol_error", "1");
-  static struct device_options options = DEVICE_OPTIONS_DEFAULT;
   text_copy(options.sysfs_root, ROOT_SIZE, scratch);
 
   int failed = 0, completed = 0;
   do {
     struct doctor *doctor = test_calloc(1, sizeof(*doctor));
+    doctor->state_path = scratch_path("state");
     calls_left = ++failed;
-    if (doctor_run(doctor, &options, &(struct text_list){0}, 0) == 0) {
+    if (doctor_run(doctor, &options, &(struct text_list){0}) == 0) {
       assert_true(doctor_worst(doctor) >= SEVERITY_WARNING);
       completed++;
     }
@@ -35,48 +36,56 @@ static void count(const struct finding *finding, void *context) {
   told[finding->severity]++;
 }
 
-/* Two rounds on a host with one device, which has no ports. */
-static void show(struct monitor *monitor, unsigned number) {
-  static union {
-    struct device device;
-    char room[sizeof(struct device) + sizeof(struct node)];
-  } one;
-  one.device.node_count = 1;
-  struct device_entry entry = {.listed.inode = number + 1,
-                               .device = &one.device};
-  struct device_entry *entries[] = {&entry};
-  text_format(entry.listed.name, NAME_SIZE, "hca%u", number);
-  struct inventory inventory = {.entries = entries,
-                                .count = 1,
-                                .is_complete = true,
-                                .rounds.interval = SECOND};
-  for (int round = 0; round < 2; round++)
-    assert_true(monitor_round(monitor, &inventory,
-                              &(struct finding_sink){count, NULL}));
+static void add_device(unsigned number) {
+  char path[64];
+  text_format(path, sizeof(path), "class/infiniband/hca%u/ports/1/state",
+              number);
+  lay_out(path, "4: ACTIVE");
+}
+
+static void run_rounds(struct collector *collector, struct batch *batch) {
+  for (int round = 0; round < 3; round++) {
+    batch_clear(batch);
+    collector_whole_round(collector, batch, 60 * SECOND);
+  }
 }
 
 TEST(only_so_many_vanished_devices_are_remembered) {
-  const unsigned last = MONITOR_VANISHED_LIMIT + 100;
-  struct monitor *monitor = monitor_create(false);
-  for (unsigned number = 0; number <= last; number++)
-    show(monitor, number);
-  assert_int_equal(told[SEVERITY_CRITICAL], last);
+  static const struct health_options health = {.scans_nothing = true,
+                                               .events = {count, NULL}};
+  static const struct selection selection = {.groups = 1};
+  const unsigned devices = VANISHED_LIMIT + 100;
+  text_copy(options.sysfs_root, ROOT_SIZE, scratch);
+  for (unsigned number = 0; number < devices; number++)
+    add_device(number);
+  struct batch batch = {0};
+  struct collector *collector =
+      collector_create_with_health(&options, &selection, 600 * SECOND, &health);
+  run_rounds(collector, &batch);
 
+  char away[128];
+  text_copy(away, sizeof(away), scratch_path("away"));
+  assert_int_equal(rename(scratch_path("class"), away), 0);
+  run_rounds(collector, &batch);
+  assert_int_equal(told[SEVERITY_CRITICAL], devices);
   int before = allocations;
-  show(monitor, last);
+  run_rounds(collector, &batch);
   assert_int_equal(allocations, before);
 
-  show(monitor, 0);
+  add_device(0);
+  run_rounds(collector, &batch);
   assert_int_equal(told[SEVERITY_OK], 0);
-  show(monitor, 200);
+  add_device(200);
+  run_rounds(collector, &batch);
   assert_int_equal(told[SEVERITY_OK], 1);
-  monitor_destroy(monitor);
+  assert_true(collector_destroy(collector, clock_now() + 60 * SECOND));
+  batch_free(&batch);
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
       SCRATCH_TEST(any_call_may_fail_and_a_sick_host_never_passes),
-      cmocka_unit_test(only_so_many_vanished_devices_are_remembered),
+      SCRATCH_TEST(only_so_many_vanished_devices_are_remembered),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,14 +14,6 @@ static int count_entry(const struct sysfs_entry *entry, void *count) {
   return 0;
 }
 
-static int count_entries(const char *folder, const char *below,
-                         unsigned *count) {
-  char path[PATH_SIZE];
-  text_format(path, sizeof(path), "%s/%s", folder, below);
-  int status = sysfs_list(path, count_entry, count);
-  return error_is_shortage(status) ? status : 0;
-}
-
 static bool has_management_name(const char *name) {
   const char *smi = strstr(name, "smi");
   return smi != NULL && !isalpha((unsigned char)smi[strlen("smi")]);
@@ -30,7 +22,6 @@ static bool has_management_name(const char *name) {
 struct neighbour_search {
   const struct device *device;
   const char *folder;
-  unsigned port_count;
   bool has_management, has_aggregate;
 };
 
@@ -40,11 +31,11 @@ static int take_neighbour(const struct sysfs_entry *entry, void *context) {
   unsigned count = 0;
   if (strcmp(entry->name, search->device->name) == 0)
     return 0;
-  text_format(ports, sizeof(ports), "%s/ports", entry->name);
-  int status = count_entries(search->folder, ports, &count);
+  text_format(ports, sizeof(ports), "%s/%s/ports", search->folder, entry->name);
+  int status = sysfs_list(ports, count_entry, &count);
   search->has_management |= has_management_name(entry->name);
-  search->has_aggregate |= count > 0 && count < search->port_count;
-  return status;
+  search->has_aggregate |= count > 0 && count < search->device->port_count;
+  return error_is_shortage(status) ? status : 0;
 }
 
 /* Sysfs does not mark an SMI device. It shares its function with the device
@@ -54,11 +45,9 @@ static int find_management(const struct device *device,
   char folder[PATH_SIZE];
   text_format(folder, sizeof(folder), "%s/device/infiniband",
               device->nodes[0].path);
-  struct neighbour_search search = {device, folder, topology->port_count, false,
-                                    false};
-  int status = topology->port_count > 1
-                   ? sysfs_list(folder, take_neighbour, &search)
-                   : 0;
+  struct neighbour_search search = {device, folder, false, false};
+  int status =
+      device->port_count > 1 ? sysfs_list(folder, take_neighbour, &search) : 0;
   if (has_management_name(device->name) ||
       (search.has_aggregate && !search.has_management))
     topology->kind = FUNCTION_MANAGEMENT;
@@ -70,7 +59,7 @@ static int scan_device(const struct device *device, struct readings *found) {
   struct device_topology topology;
   memset(&topology, 0, sizeof(topology));
   bool is_auxiliary = pci_function_of(folder, topology.address);
-  int status = count_entries(folder, "ports", &topology.port_count);
+  int status = 0;
 
   char parent[NAME_SIZE] = "";
   sysfs_link_name(folder, "device", parent, sizeof(parent));
@@ -83,7 +72,7 @@ static int scan_device(const struct device *device, struct readings *found) {
              (is_auxiliary && sysfs_has(folder, "device/sfnum"))) {
     topology.kind = FUNCTION_VIRTUAL;
     text_copy(topology.parent, PCI_ADDRESS_SIZE, topology.address);
-  } else if (status == 0 && device->nodes[1].layer == LAYER_INFINIBAND) {
+  } else if (device->nodes[1].layer == LAYER_INFINIBAND) {
     status = find_management(device, &topology);
   }
   return status != 0 ? status

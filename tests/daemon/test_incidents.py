@@ -1,0 +1,104 @@
+"""Each incident is played into doctor, the notifications and a real Prometheus, and all agree."""
+import contextlib
+import json
+import re
+
+from harness.daemon import Collectd
+from harness.examples import start_with
+from harness.hosts import Feeder, Host
+from harness.incidents import INCIDENTS
+from harness.servers import LOOPBACK, Prometheus, free_port, poll
+
+SEVERITIES = {"FAILURE": "critical", "WARNING": "warning"}
+CONFIRMING_ROUNDS = 4
+
+
+class Play:
+    def __init__(self, name, folder):
+        self.name, self.incident = name, INCIDENTS[name]
+        self.host = Host(folder, roce=self.incident.roce)
+        self.steps = self.incident.play(self.host) or iter(())
+        next(self.steps, None)
+        self.collectd = Collectd(folder / "collectd")
+        self.port = free_port()
+        self.options, self.arguments = 'Collect "link" "events" "counters"\n', []
+        if expect := self.incident.expect:
+            lines = "".join(f"{key} {json.dumps(value)}\n" for key, value in expect.items())
+            self.options += f'<Expect "rails">\n{lines}</Expect>\n'
+            self.arguments += ["--expect", ",".join(
+                f"{key.replace('Pcie', 'pcie_').lower()}={value}" for key, value in expect.items())]
+        if level := self.incident.level:
+            self.options += 'Level "%s" %d\n' % level
+            self.arguments += ["--level", "%s=%d" % level]
+
+    def start(self):
+        start_with(self.collectd, self.host.tree, "prometheus.conf", {9103: self.port},
+                   self.options, capture=False, hostname=self.name, env=self.host.env)
+
+    def examined(self):
+        found = self.host.examine("--state", self.host.folder / "state", *self.arguments)
+        return {key: words for key, words in found.items() if key[0] != "note"}
+
+    def notified(self):
+        """Without stalls, which a busy machine can cause."""
+        return {(SEVERITIES[n.severity], n.instance, n.topic): n.message
+                for n in self.collectd.notifications()
+                if n.severity != "OKAY" and n.topic != "stall"}
+
+
+def test_doctor_notifications_and_prometheus_agree_on_every_incident(tmp_path):
+    plays = [Play(name, tmp_path / name) for name in INCIDENTS]
+    prometheus = Prometheus(tmp_path / "prometheus")
+    settings = prometheus.folder / "prometheus.yml"
+    settings.write_text(re.sub(r"targets: .*", "targets: " + json.dumps(
+        [f"{LOOPBACK}:{play.port}" for play in plays]), settings.read_text()))
+
+    def alerts():
+        """Every alert so far, pending ones too."""
+        return [labels for labels, _ in prometheus.query("max_over_time(ALERTS[10m])")
+                if labels["alertname"] != "RdmaDeviceStalled" and labels.get("topic") != "stall"]
+
+    def alerted(play, raised):
+        return {(labels["severity"], labels["rdma"], labels["topic"]) for labels in raised
+                if labels["instance"] == play.name and labels["alertname"] == "RdmaFinding"}
+
+    def wait_for_rounds(count):
+        newest = 'timestamp(collectd_rdma_gauge{rdma="mlx5_0-1",type="health"})'
+        poll(lambda: len(prometheus.values(newest)) == len(plays), "a scrape of every host")
+        start = max(prometheus.values(newest))
+        poll(lambda: min(prometheus.values(newest)) >= start + count, f"{count} more rounds")
+
+    def all_have_alerted():
+        raised = alerts()
+        return all(alerted(play, raised) >= play.incident.findings for play in plays)
+
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(prometheus)
+        for play in plays:
+            play.examined()
+            stack.enter_context(play.collectd)
+            play.start()
+        wait_for_rounds(1)
+        for play in plays:
+            next(play.steps, None)
+        stack.enter_context(Feeder(*(play.host for play in plays)))
+        with contextlib.suppress(TimeoutError):
+            poll(all_have_alerted, "every alert", timeout=30)
+        wait_for_rounds(CONFIRMING_ROUNDS)
+        raised = alerts()
+        seen = {play.name: (play.examined(), play.notified()) for play in plays}
+
+    wrong = []
+    for play in plays:
+        examined, notified = seen[play.name]
+        expected = play.incident.findings
+        for who, found in [("doctor", examined), ("notifications", notified),
+                           ("Prometheus", alerted(play, raised))]:
+            if set(found) != expected:
+                wrong.append(f"{play.name}: {who} found {found}, not {expected}")
+            elif who != "Prometheus" and play.incident.says not in " ".join(found.values()):
+                wrong.append(f"{play.name}: {who} said {found}")
+        sick = {instance for _, instance, _ in expected}
+        wrong += [f"{play.name}: a false alarm {labels}" for labels in raised
+                  if labels["instance"] == play.name and labels.get("rdma") not in sick]
+    assert not wrong, "\n".join(wrong)

@@ -1,0 +1,241 @@
+"""Incidents, and hosts that are odd but healthy. Each has 8 rails, and what must be found on it.
+
+A row is a function that prepares the host, yields once it may be watched, and then strikes. One
+that does not yield has been so since boot.
+"""
+import collections
+
+from harness.hosts import DISABLED, DOWN, GEN4, HALF_RATE, pcie, write
+from harness.tree import Folder
+
+Incident = collections.namedtuple("Incident", "play findings says roce expect level")
+INCIDENTS = {}
+
+
+def row(*findings, says="", roce=False, expect=None, level=None):
+    """A finding is "<severity> <instance> <topic>". `says` must be in the words of one."""
+    def add(play):
+        INCIDENTS[play.__name__] = Incident(
+            play, {tuple(found.split()) for found in findings}, says, roce, expect, level)
+    return add
+
+
+@row("critical mlx5_3-1 link", says="The link is down")
+def cable_pulled(host):
+    yield
+    write(host.rails[3].port, DOWN | {"counters/link_downed": 1})
+
+
+@row("critical mlx5_3-1 link", says="sminfo -C mlx5_3 -P 1")
+def no_subnet_manager(host):
+    host.rails[3].port.write("state", "2: INIT")
+
+
+@row("warning mlx5_3-1 flap", says="22 times")
+def flapping(host):
+    yield
+    host.rails[3].port.write("counters/link_downed", 22)
+
+
+@row("warning mlx5_3-1 rate", says="from 400 Gb/s to 200 Gb/s")
+def rate_halves(host):
+    yield
+    write(host.rails[3].port, HALF_RATE)
+
+
+@row("warning mlx5_3-1 sibling_rate", says="100 Gb/s, against 400 Gb/s")
+def one_slow_rail(host):
+    host.rails[3].port.write("rate", "100 Gb/sec (1X NDR)")
+
+
+@row(*(f"critical mlx5_{n}-1 expect_rate" for n in range(8)), says="400 Gb/s is expected",
+     expect={"Rate": "400G"})
+def all_rails_slow(host):
+    for rail in host.rails:
+        write(rail.port, HALF_RATE)
+
+
+@row("critical plugin expect_ports", says="8 of the 9", expect={"Ports": 9})
+def rail_missing_since_boot(host):
+    host.virtual_function(host.rails[0], "mlx5_8", 0)
+
+
+@row("critical mlx5_3-1 link", says="Active ports: 7, expected: 8", expect={"Ports": 8})
+def rail_down_since_boot(host):
+    write(host.rails[3].port, DOWN)
+
+
+@row("critical plugin missing_device", says="0009:03:00.0")
+def card_without_device(host):
+    host.slot()
+
+
+@row("critical mlx5_3 vanished", says="0004:03:00.0", expect={"Ports": 8})
+def card_vanishes(host):
+    yield
+    host.remove(host.rails[3])
+
+
+@row("warning mlx5_3 device_node", says="uverbs3 is missing")
+def device_node_gone(host):
+    yield
+    host.dev.remove(host.rails[3].node)
+
+
+@row("warning mlx5_3 pcie", says="x8 of x16")
+def pcie_narrows_on_a_card_with_two_functions(host):
+    first = host.rails[3].parent
+    second = host.function(first.path.with_suffix(".1"))
+    host.bind(second)
+    host.device(second, "mlx5_8")
+    yield
+    for function in (first, second, first.above[0]):
+        function.write("current_link_width", 8)
+
+
+@row("warning mlx5_3 pcie", says="from 0004:01:00.0 to 0004:00:00.0, is degraded: 16 of 32")
+def pcie_switch_uplink_slows(host):
+    yield
+    for bridge in host.rails[3].parent.above[1:]:
+        bridge.write("current_link_speed", GEN4)
+
+
+@row("warning mlx5_3 sibling_firmware", says="28.36.1010")
+def old_firmware(host):
+    host.rails[3].write("fw_ver", "28.36.1010")
+
+
+@row("warning mlx5_3-1 sibling_mtu", says="1500", roce=True)
+def small_mtu(host):
+    host.tree.write("class/net/eth_mlx5_3/mtu", 1500)
+
+
+@row("warning mlx5_3-1 pause", says="rx_pause_us", roce=True)
+def pause_storm(host):
+    yield
+    host.rise(host.rails[3], rx_prio3_pause_duration=990_000)
+
+
+@row("warning mlx5_3-1 errors", says="crc_errors", roce=True)
+def crc_errors(host):
+    yield
+    host.rise(host.rails[3], rx_crc_errors_phy=500)
+
+
+@row("warning mlx5_3-1 errors", says="sequence_errors")
+def packet_loss(host):
+    yield
+    host.rise(host.rails[3], packet_seq_err=50_000, roce_adp_retrans=50_000)
+
+
+@row("warning mlx5_3-1 errors", says="retries_exceeded went up by 1 ")
+def queue_pair_dies(host):
+    yield
+    host.rails[3].port.write("hw_counters/req_transport_retries_exceeded", 1)
+
+
+@row("warning mlx5_3-1 errors", says="symbol_error")
+def dirty_cable_under_virtual_functions(host):
+    functions = [host.virtual_function(host.rails[3], f"vf{n}", n) for n in range(3)]
+    yield
+    for device in [host.rails[3], *functions]:
+        host.rise(device, symbol_error=200)
+
+
+@row("warning mlx5_3-1 saturation", says="perfquery -C mlx5_3 -P 1 -R")
+def saturated_counter(host):
+    host.rails[3].port.write("counters/symbol_error", 65535)
+
+
+@row("warning mlx5_3-1 bond", says="no carrier on right", roce=True)
+def bond_loses_a_member(host):
+    host.bond(host.rails[3], "left", "right")
+    yield
+    host.interface("right", carrier=0, carrier_down_count=1, speed=-1)
+
+
+@row("critical mlx5_3-1 link")
+def port_with_virtual_functions_goes_down(host):
+    functions = [host.virtual_function(host.rails[3], f"vf{n}", n) for n in range(12)]
+    yield
+    for device in [*functions, host.rails[3]]:
+        write(device.port, DOWN | {"counters/link_downed": 1})
+
+
+@row()
+def busy_and_noisy(host):
+    host.rails[0].port.write("counters/port_xmit_wait", 2**32 - 1)
+    host.rails[1].port.write("counters/symbol_error", 5000)
+    yield
+    for rail in host.rails:
+        host.rise(rail, packet_seq_err=50, roce_adp_retrans=50, out_of_buffer=5,
+                  rnr_nak_retry_err=5000, np_cnp_sent=100_000)
+
+
+@row(roce=True, level=("crc_errors", 5000))
+def errors_below_the_operators_level(host):
+    yield
+    host.rise(host.rails[3], rx_crc_errors_phy=500, rx_prio3_pause_duration=20_000)
+
+
+@row(expect={"Ports": 12})
+def planes_and_a_management_device(host):
+    card = host.card("cx8", "0x1023", ports=12, board="MT_0000001167")
+    for number, port in enumerate(card.ports, 1):
+        if number % 3:
+            write(port, DISABLED)
+    management = host.device(card.parent, "smi1", ports=4, board="MT_0000001167", verbs=False)
+    for port in management.ports:
+        port.write("rate", "100 Gb/sec (1X NDR)")
+
+
+@row()
+def virtual_functions_idle_or_taken_by_a_pod(host):
+    functions = [host.virtual_function(host.rails[0], f"vf{n}", n) for n in range(12)]
+    write(functions[0].port, DOWN)
+    sub = Folder(host.rails[1].parent.path / "mlx5_core.sf.2")
+    write(host.device(sub, "sf0").port, DOWN)
+    yield
+    write(functions[1].port, DOWN | {"counters/link_downed": 1})
+    for function in functions[4:]:
+        host.remove(function)
+
+
+@row(roce=True)
+def representors(host):
+    card = host.card("switchdev", ports=4, roce=True)
+    for number, port in enumerate(card.ports[1:3]):
+        host.interface(f"rep{number}", port, phys_port_name=f"pf0vf{number}", mtu=1500)
+    write(card.ports[1], DOWN)
+    write(card.ports[3], DISABLED)
+    yield
+    write(card.ports[2], DOWN)
+
+
+@row()
+def slots_that_allow_less(host):
+    write(host.rails[0].parent.above[0], pcie(GEN4))
+    host.rails[0].parent.write("current_link_speed", GEN4)
+    write(host.rails[1].parent.above[2], pcie(width=8))
+    host.rails[1].parent.above[1].write("current_link_width", 8)
+
+
+@row(roce=True)
+def functions_that_need_no_device(host):
+    host.bind(host.slot(), "vfio-pci")
+    host.bind(host.slot("0x1015"))
+    host.bond(host.rails[0], "left", "right")
+    second = host.function(host.rails[0].parent.path.with_suffix(".1"))
+    host.bind(second)
+    second.write("net/right/dev_port", 0)
+
+
+@row(expect={"Port": "/^mlx5_[0-7]:/", "Ports": 8, "Rate": "400Gb/s", "PcieSpeed": 32,
+             "PcieWidth": 16, "Firmware": "28.39.1002"})
+def storage_ports_outside_the_expectation(host):
+    storage = host.card("storage", ports=2)
+    storage.write("fw_ver", "28.36.1010")
+    for port in storage.ports:
+        write(port, HALF_RATE)
+    yield
+    write(storage.ports[1], DOWN)
