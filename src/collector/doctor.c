@@ -165,7 +165,8 @@ static int watch_with_state(struct doctor *doctor, const char *proc_root) {
   return status;
 }
 
-static void prepare(struct doctor *doctor) {
+/* Returns false without memory. */
+static bool prepare(struct doctor *doctor) {
   struct health_options *health = &doctor->health;
   health->pace = doctor->state_path != NULL ? PACE_RESUMED : PACE_BRIEF;
   health->reads_for_itself = health->lists_findings = true;
@@ -174,15 +175,23 @@ static void prepare(struct doctor *doctor) {
     if (!can_fail(doctor, checks[id]->topic, checks[id]->severity))
       health->disregarded |= CHECK_BIT(id);
   doctor->selection = (struct selection){
-      .groups = GROUP_BIT(GROUP_LINK) | GROUP_BIT(GROUP_COUNTERS) |
-                GROUP_BIT(GROUP_IDENTITY) | GROUP_BIT(GROUP_PEER) |
-                GROUP_BIT(GROUP_OPTICS),
-      .more_sets = SET_BIT(SET_CM)};
+      .groups = GROUP_BIT(GROUP_LINK) | GROUP_BIT(GROUP_IDENTITY) |
+                GROUP_BIT(GROUP_PEER) | GROUP_BIT(GROUP_OPTICS),
+      .more_sets = SET_BIT(SET_CM),
+      .ignore_selected = true};
+  /* Only for the notes on files that cannot be read, which a quick run skips.
+   */
+  if (doctor->duration > 0)
+    doctor->selection.groups |= GROUP_BIT(GROUP_COUNTERS);
+  char error[128];
+  return patterns_add(&doctor->selection.counters, "gauge-lanes,gauge-sm_lid",
+                      error, sizeof(error)) == 0;
 }
 
 int doctor_run(struct doctor *doctor, const struct device_options *options,
                const struct text_list *named) {
-  prepare(doctor);
+  if (!prepare(doctor))
+    return -ENOMEM;
   doctor->collector = collector_create_with_health(
       options, &doctor->selection, NOMINAL_INTERVAL, &doctor->health);
   if (doctor->collector == NULL)
@@ -220,6 +229,7 @@ bool doctor_free(struct doctor *doctor) {
   free(doctor->findings);
   text_list_free(&doctor->ignored);
   text_list_free(&doctor->failing);
+  patterns_free(&doctor->selection.counters);
   expectations_free(&doctor->health.expectations);
   return doctor->collector == NULL ||
          collector_destroy(doctor->collector, clock_now() + STOP_TIME);

@@ -288,7 +288,7 @@ def test_errors_at_the_far_end_name_the_cable(collectd, tree, subnet, tmp_path):
     (["--expect", "rate=400GB/s"], "bits a second"), (["--expect", "port=/(/"], "names of ports"),
     (["--level", "crc=1"], "crc_errors"), (["--level", "timeouts=-1"], "0 or more"),
     (["--level", "timeouts=nan"], "0 or more"), (["--ignore", "links"], "no topic 'links'"),
-    (["--fail-on", ""], "--fail-on"), (["--state", ""], "name of a file")])
+    (["--fail-on", ""], "empty"), (["--state", ""], "name of a file")])
 def test_a_mistake_is_named(host, arguments, cause):
     result = host.doctor(*arguments)
     assert (result.returncode, result.stdout) == (2, "")

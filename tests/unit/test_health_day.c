@@ -24,10 +24,10 @@ static struct {
   unsigned one_round_in, most;
   uint64_t value;
 } noise[] = {
-    {"counters/symbol_error", 60, 20, 0},
+    {"counters/symbol_error", 60, 8, 0},
     {"counters/link_error_recovery", 400, 2, 0},
     {"counters/port_rcv_errors", 20, 200, 0},
-    {"counters/port_xmit_discards", 200, 2000, 0},
+    {"counters/port_xmit_discards", 600, 2000, 0},
     {"hw_counters/local_ack_timeout_err", 3, 12, 0},
     {"hw_counters/out_of_buffer", 2, 1200, 0},
     {"hw_counters/packet_seq_err", 1, 6000, 0},

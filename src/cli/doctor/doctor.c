@@ -65,8 +65,7 @@ static void take_topics(struct doctor *doctor, bool fail, int argc,
   const char *option = fail ? "--fail-on" : "--ignore", *topic;
   struct text_list words = {0};
   scope_take_words(&words, argc, argv);
-  if (words.count == 0)
-    check_topic(option, "");
+
   for (size_t i = 0; i < words.count; i++) {
     if (fail && strcmp(words.items[i], "critical") == 0) {
       doctor->tolerates_warnings = true;
