@@ -208,12 +208,13 @@ int transceiver_measure(const struct transceiver_memory *memory,
                         struct optic_values *values) {
   *values = (struct optic_values){0};
   const struct optic_layout *layout = layout_of(transceiver->type);
+  if (layout == NULL || !transceiver->is_ready)
+    return -ESTALE;
   uint8_t bytes[PAGE_BYTES] = {0};
   int status = fetch_status(memory, layout == &cmis, bytes);
   if (status != 0)
     return status;
-  if (bytes[0] != transceiver->type || !transceiver->is_ready ||
-      !is_ready(layout, bytes))
+  if (bytes[0] != transceiver->type || !is_ready(layout, bytes))
     return -ESTALE;
 
   /* The module's values are in the lower half, so both ranges fit `bytes`. */

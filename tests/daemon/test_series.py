@@ -10,7 +10,8 @@ from harness.drivers import DEVICE_COUNTERS, hw_names
 from harness.tree import CM_GROUPS, CM_MESSAGES, DRIVERS, PMA, PMA_BASIC
 
 # What feeds each vendor-neutral series, from the kernel's drivers. "a+b" is a sum, "a*4" a
-# scale, and "rx tx" a pair, with _ for a space in a name. A series that is not listed must be absent.
+# scale, and "rx tx" a pair, with _ for a space in a name. A series that is not listed must be
+# absent.
 PMA_SOURCES = {"if_octets-total": "port_rcv_data*4 port_xmit_data*4",
                "if_packets-total": "port_rcv_packets port_xmit_packets",
                "tx_drops": "port_xmit_discards", "link_downs": "link_downed"}
