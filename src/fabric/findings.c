@@ -65,8 +65,8 @@ static struct verdict judge_rate(const struct subnet *subnet,
   if (port->peer.guid == 0 && !switch_port_is_up(port))
     return verdict_of(false, 0);
   /* The link may be another one than that which was better. */
-  if (!switch_port_is_up(port) || !port->peer_is_current || link->lanes == 0 ||
-      link->speed == MAD_SPEED_UNKNOWN)
+  if (link->state != STATE_ACTIVE || !port->peer_is_current ||
+      link->lanes == 0 || link->speed == MAD_SPEED_UNKNOWN)
     return (struct verdict){VERDICT_UNKNOWN, 0};
   struct link_norm expected = expected_of(subnet, port);
   unsigned aspects = (link->lanes < expected.lanes ? IS_NARROW : 0) |
@@ -120,7 +120,7 @@ static void judge_port(const struct subnet *subnet,
   unsigned downs = port->known & COUNTER_BIT(MAD_LINK_DOWNED);
   if (downs != 0 && (is_active || !should_be_active))
     verdicts[FABRIC_FLAP] = verdict_of(
-        is_active && port->was_judged_active && (port->changed & downs), 0);
+        is_active && port->was_judged_active && (port->risen & downs), 0);
   port->was_judged_active = is_active;
 
   unsigned tries = judging->is_brief ? 1 : TRIES_TO_BE_SILENT;
@@ -168,11 +168,24 @@ static void find_limits(const struct fabric_judging *judging,
   }
 }
 
+/* A switch is not blamed for one that blocks the way to it: the first on every
+ * way, or a mute one while it answers on another path itself. */
+static bool is_excused(const struct subnet *subnet,
+                       const struct subnet_switch *silent, bool any_is_mute) {
+  if (subnet->unreachable == subnet->switch_count)
+    return silent != subnet->first;
+  return any_is_mute && silent->has_path && !silent->is_mute;
+}
+
 void fabric_findings_update(struct subnet *subnet,
                             const struct fabric_judging *judging,
                             bool own_port_failed, uint64_t now) {
   struct error_limit limits[MAD_ERROR_COUNT];
   find_limits(judging, limits);
+  bool any_is_mute = false;
+  FOR_EACH_SWITCH(each, subnet) {
+    any_is_mute |= each->is_mute && each->has_path;
+  }
   FOR_EACH_SWITCH(each, subnet) {
     if (each->is_replaced) {
       forget_switch(each);
@@ -181,7 +194,8 @@ void fabric_findings_update(struct subnet *subnet,
     each->blamed_sweeps =
         each->is_reachable || own_port_failed ? 0 : each->blamed_sweeps + 1;
     struct verdict verdict = {VERDICT_UNKNOWN, 0};
-    if (each->is_reachable || each->blamed_sweeps >= SWEEPS_TO_BE_SILENT)
+    if (each->is_reachable || (each->blamed_sweeps >= SWEEPS_TO_BE_SILENT &&
+                               !is_excused(subnet, each, any_is_mute)))
       verdict = verdict_of(!each->is_reachable, 0);
     fabric_alarm_update(&each->unreachable, verdict, &fabric_silent_switch,
                         judging->interval, now);

@@ -96,13 +96,14 @@ int session_open_port(struct session *session,
     search = find_port(options->sysfs_root, options->ports);
   *session->port = '\0';
   if (search.rank == NO_PORT) {
-    text_format(session->error, sizeof(session->error),
-                "cannot read the subnet: %s%s%s.",
-                patterns_empty(options->ports)
-                    ? "this host has no InfiniBand port"
-                    : "no InfiniBand port has the name that was given",
-                status != 0 ? ", and " : "",
-                status != 0 ? umad_error_text(status) : "");
+    struct pattern_word word = {0};
+    bool is_named = patterns_next_word(options->ports, &word);
+    text_format(
+        session->error, sizeof(session->error),
+        "cannot read the subnet: this host has no InfiniBand port%s%s%s%s.",
+        is_named ? " that matches " : "", is_named ? word.text : "",
+        status != 0 ? ", and " : "",
+        status != 0 ? umad_error_text(status) : "");
     return -ENODEV;
   }
 

@@ -147,7 +147,7 @@ void subnet_find_paths(struct subnet *subnet) {
   last->has_path = true;
   last->path = subnet->first_path;
   for (struct subnet_switch *at = last; at != NULL; at = at->next_on_path) {
-    if (at->is_mute || at->path.hops == MAD_HOP_LIMIT)
+    if (at->is_mute || at->silent_sweeps == 1 || at->path.hops == MAD_HOP_LIMIT)
       continue;
     FOR_EACH_PORT(port, at) {
       struct subnet_switch *far = port->peer.owner;
@@ -188,10 +188,11 @@ static bool has_moved(const struct subnet *subnet,
                       const struct switch_port *lost) {
   if (lost->peer.owner != NULL)
     return switch_port_far_end(owner, lost) == NULL &&
+           lost->peer.owner->is_reachable &&
            lost->peer.owner->ports[lost->peer.port - 1].peer_is_current;
   FOR_EACH_SWITCH(other, subnet) {
     FOR_EACH_PORT(port, other) {
-      if (port->peer.guid == lost->peer.guid &&
+      if (other->is_reachable && port->peer.guid == lost->peer.guid &&
           port->peer.port == lost->peer.port && port->peer_is_current)
         return true;
     }

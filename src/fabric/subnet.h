@@ -64,7 +64,7 @@ struct switch_port {
   struct retry discovery;
 
   struct counter_state counters[MAD_COUNTER_COUNT];
-  unsigned known, changed;         /* COUNTER_BITs, of this sweep */
+  unsigned known, changed, risen;  /* COUNTER_BITs, of this sweep */
   uint64_t narrow_time, wide_time; /* of the two attributes */
 
   struct fabric_alarm alarms[FABRIC_TOPIC_COUNT];
@@ -158,7 +158,7 @@ void subnet_connect(struct subnet *subnet, struct subnet_switch *owner,
                     struct subnet_switch *far_switch);
 
 /* Gives each switch a shortest path over cables that are known to be up, and
- * through no switch that is mute. */
+ * through no switch that is mute, or has just fallen silent and may be. */
 void subnet_find_paths(struct subnet *subnet);
 
 /* After discovery: forgets cables that have moved and switches that were

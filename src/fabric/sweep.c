@@ -147,6 +147,8 @@ static void take_counters(struct switch_task *task,
         mad_decode_counter(call->data, id, task->owner->capabilities);
     if (counter->started && raw != counter->last)
       port->changed |= COUNTER_BIT(id);
+    if (counter->started && raw > counter->last)
+      port->risen |= COUNTER_BIT(id);
     if (counter_state_update(counter, raw, false))
       port->known |= COUNTER_BIT(id);
   }
@@ -296,7 +298,7 @@ static void forget_last_sweep(struct subnet *subnet, bool is_due) {
     each->is_due = is_due;
     FOR_EACH_PORT(port, each) {
       port->link_time = 0;
-      port->known = port->changed = 0;
+      port->known = port->changed = port->risen = 0;
     }
   }
 }

@@ -110,7 +110,10 @@ static int discover_and_sweep(struct watcher *watcher, uint64_t now) {
 static void log_changes(struct watcher *watcher) {
   const struct watcher_options *options = watcher->options;
   int status = watcher->status;
-  if (status != 0 && status != -ECANCELED && watcher->told_status == 0)
+  bool is_first =
+      watcher->told_status == 0 ||
+      (watcher->told_status == -EINPROGRESS && status != -EINPROGRESS);
+  if (status != 0 && status != -ECANCELED && is_first)
     log_warning("Fabric \"%s\": %s Trying again at growing intervals.",
                 options->label, watcher->session.error);
   else if (status == 0 && watcher->told_status != 0)

@@ -8,6 +8,7 @@
 #include "kernel/umad_ibsim.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <infiniband/umad.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -114,6 +115,7 @@ static int open_descriptor(struct umad_channel *channel) {
   channel->fd = umad_open_port(channel->device, (int)channel->port);
   if (channel->fd < 0) /* its result for a refused open() is just -EIO */
     return errno != 0 ? -errno : channel->fd;
+  fcntl(channel->fd, F_SETFD, FD_CLOEXEC); /* it could reconfigure the subnet */
   for (size_t i = 0; i < COUNT_OF(classes); i++)
     channel->agents[i] =
         umad_register(channel->fd, (int)classes[i], 1, 0, NULL);

@@ -5,6 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from harness import wait_for
 from harness.bench import Report
 from harness.daemon import Collectd
 from harness.subnet import IS_INSTALLED, Subnet, fat_tree
@@ -13,8 +14,8 @@ from harness.tree import Tree
 POD = "fabric-pod"
 SWEEPS = 5
 INTERVAL = 1.5
-# collectd's cache takes far more for each series than the plugin does, so a filter lets through
-# only the summary. The plugin still reads and dispatches everything.
+OPTIONS = '<Fabric "pod">\nPort "ibsim0:1"\n</Fabric>'
+# Only the summary is cached and written. The plugin still reads and dispatches everything.
 FILTER = """LoadPlugin match_regex
 <Chain "PreCache">
   <Rule>
@@ -33,10 +34,10 @@ def thread_cpu_seconds(collectd, name):
 
 
 def watch(subnet, folder):
-    """A steady sweep's seconds, MADs and CPU seconds, and collectd's peak memory in MB."""
+    """A steady sweep's seconds, MADs and CPU seconds."""
     with Collectd(folder / "collectd") as collectd:
-        collectd.start('<Fabric "pod">\nPort "ibsim0:1"\n</Fabric>', sysfs=Tree(folder / "sys"),
-                       env=subnet.env(), interval=INTERVAL, extra=FILTER)
+        collectd.start(OPTIONS, sysfs=Tree(folder / "sys"), env=subnet.env(), interval=INTERVAL,
+                       extra=FILTER)
         sweeps, cpu = [], []
         while len(sweeps) <= SWEEPS:
             values = collectd.take_round(120)
@@ -46,7 +47,19 @@ def watch(subnet, folder):
         assert sweeps[-1]["derive-mad_timeouts"] == sweeps[-1]["gauge-switches_unreachable"] == 0
         return (statistics.median(sweep["gauge-sweep_time_us"] for sweep in sweeps[1:]) / 1e6,
                 (sweeps[-1]["derive-mads"] - sweeps[0]["derive-mads"]) / SWEEPS,
-                (cpu[-1] - cpu[0]) / SWEEPS, collectd.status("VmHWM") / 1024)
+                (cpu[-1] - cpu[0]) / SWEEPS)
+
+
+def peak_megabytes(subnet, folder, mads):
+    """Of all of collectd, after that many MADs. Its cache and its queue, which take far more for
+    each series than the plugin does, are kept empty."""
+    enough = len(subnet.mads()) + mads
+    with Collectd(folder / "collectd") as collectd:
+        collectd.start(OPTIONS, sysfs=Tree(folder / "sys"), env=subnet.watched_env(),
+                       interval=INTERVAL, capture=False,
+                       extra=f"{FILTER}\nWriteQueueLimitLow 1000\nWriteQueueLimitHigh 1000")
+        wait_for(lambda: time.sleep(1) or len(subnet.mads()) > enough, "the sweeps", 120)
+        return collectd.status("VmHWM") / 1024
 
 
 def time_ibqueryerrors(subnet):
@@ -68,7 +81,8 @@ def main():
             theirs = statistics.median(time_ibqueryerrors(subnet) for _ in range(3))
             subnet.tool("ibqueryerrors", env=subnet.watched_env(), check=False)
             their_mads = len(subnet.mads())
-            seconds, mads, cpu, memory = watch(subnet, folder / "b")
+            seconds, mads, cpu = watch(subnet, folder / "b")
+            memory = peak_megabytes(subnet, folder / "c", 2 * their_mads + 2 * mads)
 
     report.figure("ibqueryerrors, 2,048 hosts", theirs * 1e3, "ms")
     report.figure("  its MADs", their_mads)
@@ -76,7 +90,7 @@ def main():
     report.figure("  its MADs", mads)
     report.figure("  its thread's CPU time", cpu * 1e3, "ms")
     report.figure("sweep / ibqueryerrors", seconds / theirs, at_most=1 / 3)
-    report.figure("collectd's peak memory, without its cache", memory, "MB", at_most=100)
+    report.figure("collectd's peak memory, without cache and queue", memory, "MB", at_most=100)
     report.figure("ten times the ports: time", seconds / small[0], "x", at_most=12)
     report.figure("ten times the ports: MADs", mads / small[1], "x", at_most=12)
     report.figure("ten times the ports: CPU time", cpu / small[2], "x", at_most=12)

@@ -153,6 +153,29 @@ def test_a_silent_switch_costs_its_own_values_and_one_timeout(collectd, tree, su
     notified(collectd, "OKAY", silent, "unreachable")
 
 
+@pytest.mark.parametrize("silent", ["spine0", "spine1", "leaf1"])
+def test_switches_behind_a_silent_one_are_not_blamed(collectd, tree, subnet, silent):
+    """The route to leaf0 leads through one of the spines, and every route through leaf1."""
+    start(collectd, tree, subnet)
+    next_sweep(collectd)
+    subnet.console(f'Error "{silent}" 100')
+    notified(collectd, "FAILURE", subnet.instance(silent), "unreachable")
+    for _ in range(3):
+        next_sweep(collectd)
+    assert len(collectd.notifications()) == 1
+
+
+def test_cleared_counters_are_no_flap_and_no_error(collectd, tree, subnet):
+    subnet.start().set("leaf0", 2, link_downed=9, symbol_error=9000)
+    collectd.start('<Fabric "pod">\nPort "ibsim0"\n</Fabric>', sysfs=tree, env=subnet.env())
+    downs = f"{subnet.instance('leaf0', 2)}/derive-link_downed"
+    collectd.until(lambda values: values[downs] == 9)
+    subnet.tool("perfquery", "-R", subnet.lid("leaf0"), 2)
+    collectd.until(lambda values: values[downs] == 0)
+    next_sweep(collectd)
+    assert collectd.notifications() == []
+
+
 def test_a_lost_attribute_costs_only_its_values(collectd, tree, subnet):
     start(collectd, tree, subnet)
     subnet.console('Error "leaf0"[0] 100 29')
