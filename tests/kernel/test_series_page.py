@@ -1,33 +1,10 @@
 """docs/series.md lists exactly what the plugin reports."""
-import re
 import time
 
-from harness import ROOT, guest, rings, run
+from harness import guest, rings, run
 from harness.daemon import Collectd
 from harness.everything import Host
-
-SECTIONS = {"Ports": r"(rxe|roce|ib)\d-1", "Devices": r"(rxe|roce|ib)\d",
-            "NIXL": r"nixl(_agent)?-.*", "Processes": r"(process|job)[-_].*",
-            "Syscalls": r"syscalls[-_].*", "Plugin": "plugin"}
-
-
-def expand(text):
-    if not (match := re.search(r"\{(.*?)\}", text)):
-        return [text]
-    return [name for choice in match[1].split(",")
-            for name in expand(text[:match.start()] + choice + text[match.end():])]
-
-
-def documented():
-    """A regular expression on <instance>/<type>-<name> for each series on the page."""
-    page = (ROOT / "docs/series.md").read_text()
-    for title, instance in SECTIONS.items():
-        section = re.search(rf"(?ms)^## {title}$(.*?)^## ", page)[1]
-        for cell in re.findall(r"(?m)^\| (`.*?) \|", section):
-            for name in (n for text in re.findall("`(.*?)`", cell) for n in expand(text)):
-                # A file of counters/ must not stand for any name at all.
-                name = name.replace("<file>", r"(port_|link_|VL15|symbol|uni|multi|local|exc)\w+")
-                yield re.compile(f"{instance}/" + re.sub(r"<\w+>", r"\\w+", name))
+from harness.series_page import documented
 
 
 def test_the_page_and_the_plugin_agree(collectd, tmp_path):
