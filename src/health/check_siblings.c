@@ -17,7 +17,8 @@ static bool is_same_group(const struct sibling_group *a,
 static bool assign(struct host_record *host, const struct device *device,
                    const struct node *node, struct node_record *record) {
   const struct counter_set *identity = &device->nodes[0].sets[SET_IDENTITY];
-  if (!identity->scanned || device_topology(device) == NULL ||
+  if (!host->options->reads_for_itself || !identity->scanned ||
+      device_topology(device) == NULL ||
       !(PHYSICAL_KINDS & KIND_BIT(record->history.kind)))
     return true;
   struct sibling_group group = {.driver = counter_set_text(identity, "driver"),
@@ -182,7 +183,7 @@ const struct check check_sibling_rate = {
     .yields_to = CHECK_BIT(CHECK_BOND) | CHECK_BIT(CHECK_RATE),
     .judge = judge_rate,
     .describe = describe_rate,
-    .all_clear = "It is as fast as its siblings again.",
+    .all_clear = "No active sibling is faster any more.",
 };
 
 static struct verdict judge_mtu(struct check_input *input) {
@@ -209,7 +210,7 @@ const struct check check_sibling_mtu = {
     .least_hold = 1,
     .judge = judge_mtu,
     .describe = describe_mtu,
-    .all_clear = "It has the MTU of its siblings again.",
+    .all_clear = "Its MTU is like that of the active siblings.",
 };
 
 static struct verdict judge_firmware(struct check_input *input) {
@@ -235,5 +236,5 @@ const struct check check_sibling_firmware = {
     .least_hold = 1,
     .judge = judge_firmware,
     .describe = describe_firmware,
-    .all_clear = "It has the firmware of its siblings again.",
+    .all_clear = "Its firmware is like that of its siblings.",
 };

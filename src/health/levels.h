@@ -7,14 +7,15 @@
 #include "health/alarm.h"
 
 struct error_counter {
-  enum sample_type type;
-  const char *name;  /* of its series */
-  double level;      /* per second; INFINITY if it has none by default */
-  unsigned burst;    /* so many at once are noise, whatever their rate */
+  const char *name; /* of its series */
+  double level;     /* per second; INFINITY if it has none by default */
+
   const char *topic; /* "errors" or "pause" */
   const char *remedy;
   const char *file; /* its name in counters/, if it has one */
-  bool is_shared;   /* of the cable or card, so virtual functions repeat it */
+  enum sample_type type;
+  unsigned burst; /* so many at once are noise, whatever their rate */
+  bool is_shared; /* of the cable or card, so virtual functions repeat it */
 };
 
 #define ERROR_COUNTER_COUNT 23

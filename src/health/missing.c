@@ -5,14 +5,15 @@
 
 #include <errno.h>
 
-/* Sets that only some hosts can read, and what it takes. */
+/* Sets that only root can read, so that a refusal is not worth a word. */
 static const struct {
   enum counter_set_id set;
   const char *topic, *what, *remedy;
 } extras[] = {
     {SET_PEER, "peer", "the far end's counters",
-     "It takes root, the module ib_umad, and a switch that answers."},
-    {SET_OPTICS, "optics", "the transceiver", "It takes CAP_NET_ADMIN."},
+     "Check that the switch answers, with perfquery."},
+    {SET_OPTICS, "optics", "the transceiver",
+     "Try ethtool -m {netdev}, and look in dmesg."},
 };
 
 static bool has_failed(const struct reading *reading) {
@@ -26,7 +27,7 @@ static void explain_extras(const struct device *device, const struct node *node,
     size_t i = 0;
     while (i < list->count && !has_failed(&list->items[i]))
       i++;
-    if (i == list->count)
+    if (i == list->count || finding_is_refusal(list->items[i].error))
       continue;
     struct finding finding = finding_on_node(device, node);
     finding_say(&finding, "Cannot read %s", extras[e].what);

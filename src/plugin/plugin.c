@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "collector/collector.h"
+#include "kernel/umad.h"
 #include "plugin/block.h"
 #include "plugin/dispatch.h"
 #include "plugin/health_options.h"
@@ -188,6 +189,7 @@ static int rdma_read(void) {
 }
 
 static int rdma_shutdown(void) {
+  umad_cancel_all();
   uint64_t deadline = clock_now() + STOP_TIME;
   bool stopped = plugin.collector == NULL ||
                  collector_destroy(plugin.collector,
