@@ -99,7 +99,8 @@ def test_the_state_dump_names_descriptors_from_before_the_trace(files):
     (["--syscall", "dup"], 1), (["--syscall", "sys_write"], 102), (["--syscall", "pwrite"], 1),
     (["-d", "200ms"], 1), (["-d", "0.2s"], 1), (["--duration", "200000us"], 1),
     (["-d", "207105330ns"], 1), (["-d", "207105331ns"], 0), (["-q"], 0),
-    (["-t", "read", "--failed"], 1),
+    (["-t", "read", "--failed"], 1), (["--pid", "217"], 313), (["--pid", "218,9"], 1),
+    (["--pid", "217", "--pid=218"], 314), (["--pid", "219"], 0),
 ])
 def test_selection(files, options, count):
     assert len(lines(files, "--pname", "fdwork", *options)) == count
@@ -268,12 +269,39 @@ def test_a_bad_trace_gets_its_cause_and_no_results(files, tmp_path, damage, caus
 @pytest.mark.parametrize("options", [
     "-d 5", "-d fast", "-t open,", "-t disk", "-e ENOSUCH", "--syscall mmap", "--tid 0",
     "--start noon", "--start 5 --end 4", "--pidlatencies 1", "--localfile x --pidlatencies 1,y",
-    "--summary --putval", "--by-pid", "--limit 5", "--putval --limit 0",
+    "--summary --putval", "--by-pid", "--limit 5", "--putval --limit 0", "--pid 0", "--pid 1,",
 ])
 def test_a_mistake_names_its_option(options):
     result = rdmastat("fd", *options.split(), "trace", check=False)
     last = [word for word in options.split() if word.startswith("-")][-1]
     assert result.returncode == 2 and last in result.stderr.splitlines()[0]
+
+
+@pytest.mark.parametrize("option, words", [
+    ("--graphite", ["write_graphite", "--putval"]), ("--graphite=carbon:2003", ["--putval"]),
+    ("--mongo db:27017", ["mongoimport", "--json", "write_mongodb"]),
+])
+def test_an_option_of_the_old_script_gives_the_way_to_do_it(option, words):
+    result = rdmastat("fd", *option.split(), "trace", check=False)
+    assert result.returncode == 2 and all(word in result.stderr for word in words)
+
+
+def test_30000_short_processes_take_under_100_mb(tmp_path):
+    require_module()
+    trace = Trace(tmp_path / "trace")
+    for pid in range(100, 30100):
+        trace.switch(pid).open("/a", 3).read(3).call("write", 1, fd=3).call("close", 0, fd=3)
+        if pid % 100 == 0:
+            trace.end_packet()
+    result = run("/usr/bin/time", "-f%M", RDMASTAT, "fd", "--summary", "--by-pid", trace.save())
+    assert len(result.stdout.splitlines()) == 1 + 4 * 30000 and int(result.stderr) < 100_000
+
+
+def test_a_summary_counts_any_number_of_equal_calls(tmp_path):
+    require_module()
+    trace = Trace(tmp_path).switch(10).read(*[3] * 70000)
+    row = summary(trace.save())["job", "read"]
+    assert (row["CALLS"], row["P99_US"]) == (70000, 1)
 
 
 def test_an_output_that_cannot_be_written_fails(files):

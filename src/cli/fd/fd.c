@@ -119,10 +119,10 @@ static bool read_trace(struct fd_run_state *run,
   run->progress = (struct fd_progress){
       .wanted = options->progress || (isatty(STDERR_FILENO) && !scrolls),
       .reader = reader,
-      .folder = run->job.folder.path,
+      .folder = &run->job.folder,
   };
 
-  struct trace_request request = {.folder = run->job.folder.path,
+  struct trace_request request = {.folder = &run->job.folder,
                                   .on_event = on_event,
                                   .context = run,
                                   .host = run->job.host};
@@ -168,6 +168,7 @@ static int fd_run(int argc, char **argv) {
     return EXIT_FAILURE;
   }
   bool done = analyse(&run, module.interface);
+  trace_folder_free(&run.job.folder);
   module_unload(&module);
   return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -42,8 +42,8 @@ static bool latency_add(void *state, const struct fd_job *job,
   if (!call_moves_bytes(call->kind))
     return true;
   count(&latency->all, call);
-  for (size_t i = 0; i < job->options.pid_count; i++)
-    if (job->options.pids[i] == call->pid)
+  for (size_t i = 0; i < job->options.latency_pids.count; i++)
+    if (job->options.latency_pids.items[i] == call->pid)
       count(&latency->by_pid[i], call);
   return true;
 }
@@ -85,9 +85,9 @@ static bool latency_finish(void *state, const struct fd_job *job) {
   const struct fd_latency_state *latency = state;
   const struct fd_options *options = &job->options;
   bool written = write_means(options->latency_folder, "avg", &latency->all);
-  for (size_t i = 0; written && i < options->pid_count; i++) {
+  for (size_t i = 0; written && i < options->latency_pids.count; i++) {
     char pid[16];
-    text_format(pid, sizeof(pid), "%d", options->pids[i]);
+    text_format(pid, sizeof(pid), "%d", options->latency_pids.items[i]);
     written = write_means(options->latency_folder, pid, &latency->by_pid[i]);
   }
   return written;

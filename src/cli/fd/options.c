@@ -10,16 +10,20 @@
 #include <string.h>
 
 #define ALL_KINDS ((2U << FD_CALL_DUMP) - 1)
+#define PUTVAL_COMMAND                                                         \
+  "rdmastat fd --putval TRACE | socat - UNIX-CONNECT:/run/collectd-unixsock"
 
 const char fd_options_help[] =
     "Usage: rdmastat fd [OPTION...] TRACE\n\n"
     "Lists the descriptor calls in an LTTng kernel trace: end time, duration "
     "in\nseconds, process, thread, call, result or error, and file. TRACE is "
-    "the\nsession's folder, or kernel/ beneath it.\n\n"
+    "the\nsession's folder, or kernel/ beneath it. Its snapshots and rotations "
+    "are read\nas one trace.\n\n"
     "Selection, for every output:\n"
     "  -p, --prefix TEXT      files whose names begin with TEXT\n"
     "  -t, --type KIND,...    open, close, read, write, verbs, cm, dump, all "
     "(default)\n"
+    "      --pid PID,...      these processes\n"
     "      --tid TID          one thread\n"
     "      --pname NAME       processes of this name\n"
     "  -d, --duration TIME    at least this long; needs ns, us, ms or s\n"
@@ -62,6 +66,7 @@ const char fd_options_help[] =
 
 enum {
   OPTION_TID = 256,
+  OPTION_PID,
   OPTION_PNAME,
   OPTION_FAILED,
   OPTION_SYSCALL,
@@ -78,6 +83,8 @@ enum {
   OPTION_JSON,
   OPTION_LOCALFILE,
   OPTION_PIDLATENCIES,
+  OPTION_GRAPHITE,
+  OPTION_MONGO,
 };
 
 static const struct option long_options[] = {
@@ -87,6 +94,7 @@ static const struct option long_options[] = {
     {"errname", required_argument, NULL, 'e'},
     {"quiet", no_argument, NULL, 'q'},
     {"tid", required_argument, NULL, OPTION_TID},
+    {"pid", required_argument, NULL, OPTION_PID},
     {"pname", required_argument, NULL, OPTION_PNAME},
     {"failed", no_argument, NULL, OPTION_FAILED},
     {"syscall", required_argument, NULL, OPTION_SYSCALL},
@@ -103,6 +111,10 @@ static const struct option long_options[] = {
     {"json", required_argument, NULL, OPTION_JSON},
     {"localfile", required_argument, NULL, OPTION_LOCALFILE},
     {"pidlatencies", required_argument, NULL, OPTION_PIDLATENCIES},
+    /* What users of the script fd-info.py will type. */
+    {"json-latencies", required_argument, NULL, OPTION_JSON},
+    {"graphite", optional_argument, NULL, OPTION_GRAPHITE},
+    {"mongo", optional_argument, NULL, OPTION_MONGO},
     {0},
 };
 
@@ -119,11 +131,13 @@ static unsigned parse_kind(const char *word) {
                       word);
 }
 
-static void add_pid(struct fd_options *options, const char *word) {
-  if (options->pid_count == FD_MAX_PIDS)
-    command_usage_error("--pidlatencies takes at most %d IDs", FD_MAX_PIDS);
-  options->pids[options->pid_count++] =
-      (int)command_count("--pidlatencies", word, 1, INT_MAX);
+static void add_pids(struct fd_pids *pids, const char *name, char *text) {
+  while (text != NULL) {
+    if (pids->count == FD_MAX_PIDS)
+      command_usage_error("%s takes at most %d IDs", name, FD_MAX_PIDS);
+    pids->items[pids->count++] =
+        (int)command_count(name, strsep(&text, ","), 1, INT_MAX);
+  }
 }
 
 static uint64_t parse_duration(const char *text) {
@@ -234,9 +248,20 @@ static void parse_option(struct fd_options *options, int option, char *text) {
     options->latency_folder = text;
     break;
   case OPTION_PIDLATENCIES:
-    while (text != NULL)
-      add_pid(options, strsep(&text, ","));
+    add_pids(&options->latency_pids, "--pidlatencies", text);
     break;
+  case OPTION_PID:
+    add_pids(&options->pids, "--pid", text);
+    break;
+  case OPTION_GRAPHITE:
+    command_usage_error("in place of --graphite, load unixsock and "
+                        "write_graphite in collectd, and run: " PUTVAL_COMMAND);
+  case OPTION_MONGO:
+    command_usage_error(
+        "in place of --mongo, write a document for each call with --json DIR, "
+        "and run: mongoimport --jsonArray --file DIR/fd_events_*.json. For "
+        "series, load unixsock and write_mongodb in collectd, and "
+        "run: " PUTVAL_COMMAND);
   }
 }
 
@@ -249,7 +274,7 @@ static void check_combination(const struct fd_options *options) {
     command_usage_error("--by-pid needs --summary");
   if ((options->host != NULL || options->limit != 0) && !options->putval)
     command_usage_error("--hostname and --limit need --putval");
-  if (options->pid_count > 0 && options->latency_folder == NULL)
+  if (options->latency_pids.count > 0 && options->latency_folder == NULL)
     command_usage_error("--pidlatencies needs --localfile");
 }
 
@@ -279,10 +304,18 @@ static bool is_process(const char *wanted, const char *name) {
   return strncmp(wanted, name, TASK_NAME_SIZE - 1) == 0;
 }
 
+static bool has_pid(const struct fd_pids *pids, int pid) {
+  for (size_t i = 0; i < pids->count; i++)
+    if (pids->items[i] == pid)
+      return true;
+  return false;
+}
+
 bool fd_options_select(const struct fd_options *options,
                        const struct fd_call *call) {
   return (options->kinds >> call->kind & 1) &&
          (options->tid == 0 || call->tid == options->tid) &&
+         (options->pids.count == 0 || has_pid(&options->pids, call->pid)) &&
          (options->error == 0 || call->result == -options->error) &&
          (!options->failed || call_failed(call->result)) &&
          call->end - call->start >= options->min_duration &&

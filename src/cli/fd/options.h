@@ -6,14 +6,20 @@
 
 #define FD_MAX_PIDS 1024
 
+struct fd_pids {
+  int items[FD_MAX_PIDS];
+  size_t count;
+};
+
 /* A text that was not given is NULL. */
 struct fd_options {
   const char *trace;
 
   const char *prefix, *process, *call;
-  unsigned kinds; /* a bit for each, with FD_CALL_DUMP */
-  int tid;        /* 0 for any */
-  int error;      /* 0 for any */
+  unsigned kinds;      /* a bit for each, with FD_CALL_DUMP */
+  int tid;             /* 0 for any */
+  int error;           /* 0 for any */
+  struct fd_pids pids; /* empty for any */
   bool failed;
   uint64_t min_duration, start, end;
 
@@ -21,8 +27,7 @@ struct fd_options {
   bool summary, by_pid, putval;
   const char *json_folder, *latency_folder, *host;
   unsigned limit;
-  int pids[FD_MAX_PIDS];
-  size_t pid_count;
+  struct fd_pids latency_pids;
 };
 
 extern const char fd_options_help[];

@@ -8,7 +8,7 @@
 struct fd_progress {
   bool wanted;
   const struct trace_module *reader;
-  const char *folder;
+  const struct trace_folder *folder;
 
   uint64_t events;
   uint64_t next_update;

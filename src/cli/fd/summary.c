@@ -1,19 +1,25 @@
 /* --summary: a table by process and kind. */
 #include "base/clock.h"
+#include "base/name.h"
 #include "base/util.h"
+#include "cli/fd/durations.h"
 #include "cli/fd/output.h"
-#include "syscalls/call_totals.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The state is a map from this to struct kind_totals. */
+/* The state is a map from this to struct summary_row. */
 struct summary_key {
   char process[TASK_NAME_SIZE];
   int pid; /* 0 without --by-pid */
   int kind;
+};
+
+struct summary_row {
+  uint64_t errors, time, bytes;
+  struct fd_durations durations;
 };
 
 static bool summary_wanted(const struct fd_options *options) {
@@ -27,12 +33,14 @@ static bool summary_add(void *state, const struct fd_job *job,
   struct summary_key key = {.pid = job->options.by_pid ? call->pid : 0,
                             .kind = (int)call->kind};
   text_copy(key.process, sizeof(key.process), call->process_name);
-  struct kind_totals *totals =
-      key_map_obtain(state, &key, sizeof(key), sizeof(*totals));
-  if (totals == NULL)
+  struct summary_row *row =
+      key_map_obtain(state, &key, sizeof(key), sizeof(*row));
+  if (row == NULL ||
+      !fd_durations_add(&row->durations, call->end - call->start))
     return fd_out_of_memory();
-  call_totals_add(totals, call->end - call->start, call_failed(call->result),
-                  fd_call_bytes(call));
+  row->errors += call_failed(call->result);
+  row->time += call->end - call->start;
+  row->bytes += fd_call_bytes(call);
   return true;
 }
 
@@ -44,7 +52,7 @@ static int compare_keys(const void *left, const void *right) {
   return order != 0 ? order : a->kind - b->kind;
 }
 
-static void print_row(struct summary_key key, const struct kind_totals *totals,
+static void print_row(struct summary_key key, const struct summary_row *row,
                       bool by_pid) {
   name_make_printable(key.process);
   printf("%-15s ", key.process);
@@ -53,16 +61,17 @@ static void print_row(struct summary_key key, const struct kind_totals *totals,
 
   char bytes[24] = "-";
   if (call_moves_bytes(key.kind))
-    text_format(bytes, sizeof(bytes), "%" PRIu64, totals->bytes);
-  const struct histogram *durations = &totals->durations;
+    text_format(bytes, sizeof(bytes), "%" PRIu64, row->bytes);
+  struct histogram durations;
+  fd_durations_expand(&row->durations, &durations);
   printf("%-5s %9" PRIu64 " %7" PRIu64 " %12s %11.6f %10.1f %10.1f %10.1f "
          "%10.1f\n",
-         call_kind_names[key.kind], totals->calls, totals->errors, bytes,
-         (double)totals->time / SECOND,
-         histogram_percentile(durations, 50) / MICROSECOND,
-         histogram_percentile(durations, 90) / MICROSECOND,
-         histogram_percentile(durations, 99) / MICROSECOND,
-         (double)durations->max / MICROSECOND);
+         call_kind_names[key.kind], durations.count, row->errors, bytes,
+         (double)row->time / SECOND,
+         histogram_percentile(&durations, 50) / MICROSECOND,
+         histogram_percentile(&durations, 90) / MICROSECOND,
+         histogram_percentile(&durations, 99) / MICROSECOND,
+         (double)durations.max / MICROSECOND);
 }
 
 static bool summary_finish(void *state, const struct fd_job *job) {
@@ -84,7 +93,12 @@ static bool summary_finish(void *state, const struct fd_job *job) {
   return true;
 }
 
-static void summary_close(void *state) { key_map_free(state); }
+static void summary_close(void *state) {
+  for (struct summary_row *row = key_map_first(state); row != NULL;
+       row = key_map_next(row))
+    fd_durations_free(&row->durations);
+  key_map_free(state);
+}
 
 const struct fd_output fd_summary = {
     .state_size = sizeof(struct key_map),

@@ -4,6 +4,7 @@
 #define SYSCALLS_TRACE_TRACE_EVENT_H
 
 #include "syscalls/call_table.h"
+#include "syscalls/trace/trace_folder.h"
 
 enum trace_event_type {
   TRACE_OTHER,
@@ -79,7 +80,7 @@ static inline void trace_event_set(struct trace_event *event,
 #define TRACE_HOST_SIZE 64
 
 struct trace_request {
-  const char *folder; /* the one that holds `metadata` */
+  const struct trace_folder *folder;
   /* Gets every event in order of time. Returning false ends the reading. */
   bool (*on_event)(void *context, const struct trace_event *event);
   void *context;
@@ -95,7 +96,8 @@ struct trace_module {
   enum trace_status (*read)(const struct trace_request *request, char *error,
                             size_t error_size);
   /* The times of the trace's ends. It parses the metadata anew. */
-  bool (*span)(const char *folder, uint64_t *begin, uint64_t *end);
+  bool (*span)(const struct trace_folder *folder, uint64_t *begin,
+               uint64_t *end);
 };
 
 #endif

@@ -28,6 +28,13 @@ struct index_entry {
 /* LTTng cuts its metadata into packets, in its machine's byte order. */
 #define METADATA_MAGIC 0x75D11D57
 #define METADATA_HEADER_SIZE 37
+#define METADATA_MAJOR_OFFSET 35
+
+/* Without packets, each piece of CTF 2's metadata begins with this. */
+#define RECORD_SEPARATOR 0x1e
+
+/* As in lttng-traces/HOST/SESSION/archives/CHUNK/kernel. */
+#define MAX_DEPTH 6
 
 struct metadata_header {
   uint32_t magic;
@@ -72,8 +79,15 @@ static uint64_t metadata_size(int fd) {
   return end;
 }
 
+static bool is_ctf_2(int fd, bool has_packets) {
+  uint8_t byte = 0;
+  return pread(fd, &byte, 1, has_packets ? METADATA_MAJOR_OFFSET : 0) == 1 &&
+         byte == (has_packets ? 2 : RECORD_SEPARATOR);
+}
+
 /* babeltrace 2.0 waits for ever for the rest of a metadata packet. */
-static int check_metadata(const char *folder, char *error, size_t error_size) {
+static int check_metadata(const char *folder, bool *has_ctf_2, char *error,
+                          size_t error_size) {
   char path[PATH_MAX];
   text_format(path, sizeof(path), "%s/metadata", folder);
   int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -83,6 +97,7 @@ static int check_metadata(const char *folder, char *error, size_t error_size) {
   }
   uint64_t size = (uint64_t)lseek(fd, 0, SEEK_END);
   uint64_t expected = metadata_size(fd);
+  *has_ctf_2 |= is_ctf_2(fd, expected > 0);
   close(fd);
   return size < expected
              ? report_truncated(path, size, expected, error, error_size)
@@ -147,6 +162,48 @@ static void name_session(struct trace_folder *folder, char *path) {
     *dash = '_';
 }
 
+/* Adds the traces in or beneath `path`, which it extends and restores. Returns
+ * the first error, but searches on. Traces of user space are in ust/. */
+/* NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it */
+static int find_parts(struct text_list *parts, char path[PATH_MAX], int depth) {
+  if (has_metadata(path))
+    return text_list_add(parts, path);
+  struct dirent **entries;
+  int count =
+      depth < MAX_DEPTH ? scandir(path, &entries, NULL, versionsort) : 0;
+  if (count <= 0)
+    return count == 0 || errno == ENOTDIR || errno == ENOENT ? 0 : -errno;
+
+  int status = 0;
+  size_t length = strlen(path);
+  for (int i = 0; i < count; i++) {
+    const char *name = entries[i]->d_name;
+    if (name[0] != '.' && strcmp(name, "ust") != 0 &&
+        text_format(path + length, PATH_MAX - length, "/%s", name)) {
+      /* A link is not searched: it could lead to a trace that was found. */
+      bool is_link = entries[i]->d_type == DT_LNK;
+      int found = !is_link || strcmp(name, "kernel") == 0
+                      ? find_parts(parts, path, is_link ? MAX_DEPTH : depth + 1)
+                      : 0;
+      status = status != 0 ? status : found;
+    }
+    free(entries[i]);
+  }
+  free(entries);
+  path[length] = '\0';
+  return status;
+}
+
+/* A session's own trace comes before anything else that its folder may hold.
+ * Otherwise a folder that cannot be searched may hide a part of the trace. */
+static int find_session(struct text_list *parts, char path[PATH_MAX]) {
+  char kernel[PATH_MAX];
+  if (text_format(kernel, sizeof(kernel), "%s/kernel", path) &&
+      has_metadata(kernel))
+    return text_list_add(parts, kernel);
+  return find_parts(parts, path, 0);
+}
+
 int trace_folder_find(struct trace_folder *folder, const char *path,
                       char *error, size_t error_size) {
   char real[PATH_MAX];
@@ -159,21 +216,24 @@ int trace_folder_find(struct trace_folder *folder, const char *path,
   }
   closedir(opened);
 
-  errno = 0;
-  text_format(folder->path, sizeof(folder->path), "%s/kernel", real);
-  if (!has_metadata(folder->path)) {
-    bool forbidden = errno == EACCES;
-    text_copy(folder->path, sizeof(folder->path), real);
-    if (!has_metadata(real)) {
-      text_copy(error, error_size,
-                forbidden ? error_text(EACCES)
-                          : "it is not an LTTng kernel trace: it has neither "
-                            "metadata nor kernel/metadata");
-      return -1;
-    }
+  int status = find_session(&folder->parts, real);
+  if (status != 0 || folder->parts.count == 0) {
+    text_copy(error, error_size,
+              status != 0 ? error_text(status)
+                          : "it is not an LTTng kernel trace: there is no file "
+                            "named metadata in it or beneath it, outside ust/");
+    return -1;
   }
   name_session(folder, real);
-  if (check_metadata(folder->path, error, error_size) != 0)
-    return -1;
-  return check_streams(folder->path, error, error_size);
+  for (size_t i = 0; i < folder->parts.count; i++) {
+    const char *part = folder->parts.items[i];
+    if (check_metadata(part, &folder->is_ctf_2, error, error_size) != 0 ||
+        check_streams(part, error, error_size) != 0)
+      return -1;
+  }
+  return 0;
+}
+
+void trace_folder_free(struct trace_folder *folder) {
+  text_list_free(&folder->parts);
 }

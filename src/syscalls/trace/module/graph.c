@@ -20,17 +20,20 @@ static const bt_plugin *find_plugin(const char *name) {
 }
 
 /* Returns the class of the CTF reader, or NULL. */
-static const bt_component_class_source *prepare(struct trace_graph *graph,
-                                                const char *folder) {
+static const bt_component_class_source *
+prepare(struct trace_graph *graph, const struct trace_folder *folder) {
   bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
   bt_value *inputs;
   graph->parameters = bt_value_map_create();
   if (graph->parameters == NULL ||
       bt_value_map_insert_empty_array_entry(graph->parameters, "inputs",
                                             &inputs) != 0 ||
-      bt_value_array_append_string_element(inputs, folder) != 0 ||
       (graph->ctf = find_plugin("ctf")) == NULL)
     return NULL;
+  for (size_t i = 0; i < folder->parts.count; i++)
+    if (bt_value_array_append_string_element(inputs, folder->parts.items[i]) !=
+        0)
+      return NULL;
   return bt_plugin_borrow_source_component_class_by_name_const(graph->ctf,
                                                                "fs");
 }
@@ -84,6 +87,11 @@ static bool connect_all(bt_graph *graph, const bt_component_source *source,
              NULL) == 0;
 }
 
+/* The version of the protocol between babeltrace's components. */
+static uint64_t protocol_of(const struct trace_folder *folder) {
+  return folder->is_ctf_2 ? 1 : 0;
+}
+
 /* Returns NULL, or what went wrong. */
 static const char *run(struct trace_graph *graph,
                        struct trace_messages *messages) {
@@ -93,7 +101,8 @@ static const char *run(struct trace_graph *graph,
   if (reader_class != NULL && (graph->utils = find_plugin("utils")) != NULL)
     muxer_class = bt_plugin_borrow_filter_component_class_by_name_const(
         graph->utils, "muxer");
-  if (muxer_class == NULL || (graph->graph = bt_graph_create(0)) == NULL)
+  if (muxer_class == NULL || (graph->graph = bt_graph_create(protocol_of(
+                                  messages->request->folder))) == NULL)
     return "babeltrace2's plugins ctf and utils did not load";
 
   const bt_component_source *source;
@@ -113,12 +122,21 @@ static const char *run(struct trace_graph *graph,
 }
 
 /* The first cause is the deepest; the rest say who passed it on. */
-static void describe(const char *failure, char *text, size_t size) {
+static void describe(const struct trace_folder *folder, const char *failure,
+                     char *text, size_t size) {
   const bt_error *error = bt_current_thread_take_error();
-  if (error != NULL && bt_error_get_cause_count(error) > 0)
+  const char *cause =
+      error != NULL && bt_error_get_cause_count(error) > 0
+          ? bt_error_cause_get_message(bt_error_borrow_cause_by_index(error, 0))
+          : NULL;
+  /* The threads and descriptors of one session say nothing about another's. */
+  if (cause != NULL && text_starts_with(cause, "Multiple traces"))
     text_format(
-        text, size, "%s (babeltrace2: %s)", failure,
-        bt_error_cause_get_message(bt_error_borrow_cause_by_index(error, 0)));
+        text, size,
+        "it holds %zu traces that are not of one session. Name one, such as %s",
+        folder->parts.count, folder->parts.items[0]);
+  else if (cause != NULL)
+    text_format(text, size, "%s (babeltrace2: %s)", failure, cause);
   else
     text_copy(text, size, failure);
   if (error != NULL)
@@ -127,11 +145,21 @@ static void describe(const char *failure, char *text, size_t size) {
 
 static enum trace_status graph_read(const struct trace_request *request,
                                     char *error, size_t error_size) {
+  if (protocol_of(request->folder) > bt_get_maximal_mip_version()) {
+    text_format(
+        error, error_size,
+        "it is in CTF 2, as from LTTng 2.15. That needs babeltrace 2.1 or "
+        "later, and this is %u.%u. Or record with: lttng create "
+        "--trace-format=ctf-1.8",
+        bt_version_get_major(), bt_version_get_minor());
+    return TRACE_FAILED;
+  }
+
   struct trace_graph graph = {0};
   struct trace_messages messages = {.request = request};
   const char *failure = run(&graph, &messages);
   if (failure != NULL)
-    describe(failure, error, error_size);
+    describe(request->folder, failure, error, error_size);
   release(&graph);
   messages_free(&messages);
   return failure != NULL ? TRACE_FAILED : messages.status;
@@ -169,7 +197,8 @@ static bool span_of_streams(const bt_value *traces, uint64_t *begin,
   return *begin < *end;
 }
 
-static bool graph_span(const char *folder, uint64_t *begin, uint64_t *end) {
+static bool graph_span(const struct trace_folder *folder, uint64_t *begin,
+                       uint64_t *end) {
   struct trace_graph graph = {0};
   const bt_component_class_source *class = prepare(&graph, folder);
   bt_query_executor *query =
