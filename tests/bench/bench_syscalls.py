@@ -5,7 +5,7 @@ from pathlib import Path
 from harness import run
 from harness.bench import Report
 from harness.daemon import Collectd
-from harness.syscalls import STARTED, Workload, block, why_no_bpf
+from harness.syscalls import RDMA_ALONE, STARTED, Workload, block, why_no_bpf
 
 CALLS = 200_000
 REPEATS = 5
@@ -15,6 +15,19 @@ def best_times(*command):
     """The nanoseconds of a pread, and of a call that concerns no descriptor."""
     runs = [map(float, run(*command).stdout.split()) for _ in range(REPEATS)]
     return [min(times) for times in zip(*runs)]
+
+
+def cost_of_rdma_alone(folder, bystander):
+    """What Calls "verbs" "cm" adds to the two calls, and how many kprobes it had."""
+    bare, beside = [], []
+    for turn in range(REPEATS):
+        bare.append(best_times(bystander.path, "time", CALLS // 4))
+        with Collectd(folder / f"alone{turn}") as collectd:
+            collectd.start(block(more=[RDMA_ALONE, "Verbs true"]))
+            collectd.until(lambda values: STARTED in values)
+            beside.append(best_times(bystander.path, "time", CALLS // 4))
+            kprobes = sum("perf_event" in target for target in collectd.descriptors().values())
+    return *(min(a) - min(b) for a, b in zip(zip(*beside), zip(*bare))), kprobes
 
 
 def main(folder):
@@ -33,6 +46,7 @@ def main(folder):
     with Collectd(folder / "default") as collectd:
         collectd.start(block(), sysfs=folder).until(lambda values: STARTED in values)
         default_read, _ = best_times(untraced.path, "time", CALLS)
+    alone_read, alone_other, kprobes = cost_of_rdma_alone(folder, untraced)
 
     report = Report()
     report.figure("4 KiB pread", bare_read, "ns")
@@ -40,11 +54,13 @@ def main(folder):
     report.figure("added in a traced process", traced_read - bare_read, "ns")
     report.figure("as a share of what strace adds",
                   (traced_read - bare_read) / (strace_read - bare_read), at_most=1 / 20)
-    # The aim is no target: the tracepoints alone can cost more, as the last figure shows.
-    report.figure("added in an untraced process (aim: under 100)", untraced_read - bare_read, "ns")
+    report.figure("added in an untraced process", untraced_read - bare_read, "ns")
     report.figure("the same without a Process option", default_read - bare_read, "ns")
     report.figure("added to a call that the program drops at once", untraced_other - bare_other,
                   "ns")
+    report.figure(f"added to a pread with {RDMA_ALONE}", alone_read, "ns", at_most=10)
+    report.figure("the same, to a call without a descriptor", alone_other, "ns", at_most=10)
+    report.figure("its kprobes (6 with ib_uverbs and rdma_ucm loaded)", kprobes)
     report.finish()
 
 

@@ -64,6 +64,27 @@ def test_the_list_is_the_known_workload(files, rping, tmp_path, name):
     assert 200e6 < max(line.duration for line in found) < 220e6
 
 
+@pytest.mark.parametrize("parts", [
+    ["snapshot-1-20260101-120000-0"], ["archives/20260101T120000+0000-20260101T120100+0000-0"],
+    ["node1/job-20260101-120000/snapshot-1-20260101-120000-0"],
+    ["snapshot-1-20260101-120000-0", "snapshot-1-20260101-120001-1"],
+])
+def test_a_trace_is_found_beneath_the_folder_and_an_overlap_counts_once(files, tmp_path, parts):
+    session = tmp_path / "session"
+    for part in parts:
+        shutil.copytree(files, session / part)
+        (session / part / "ust" / "uid").mkdir(parents=True)
+        (session / part / "ust" / "uid" / "metadata").touch()
+    (session / "loop").symlink_to(".")
+    assert lines(session) == lines(files)
+
+
+def test_the_traces_of_two_sessions_are_not_mixed(files, rping, tmp_path):
+    result = rdmastat("fd", tmp_path, check=False)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert f"not of one session. Name one, such as {files}/kernel" in result.stderr
+
+
 def test_times_threads_and_results_are_babeltrace_s(rping):
     expected = [(call.end, call.end - call.start, call.tid, call.call,
                  errno.errorcode.get(-call.result, "ERESTARTSYS") if call.result < 0
