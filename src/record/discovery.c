@@ -12,7 +12,7 @@
 /* A device that does not answer holds up the others for this long. */
 #define ROUND_TIME (100 * MILLISECOND)
 
-struct discovery {
+struct record_discovery {
   struct inventory *inventory;
   struct sampler *sampler;
   pthread_t thread;
@@ -29,7 +29,7 @@ static void *plan_nothing(struct device *device, void *context) {
 static void free_nothing(void *plan) { (void)plan; }
 
 static void *run(void *argument) {
-  struct discovery *discovery = argument;
+  struct record_discovery *discovery = argument;
   uint64_t period = FIRST_PERIOD;
   for (bool is_stopping = false; !is_stopping;) {
     inventory_discover(discovery->inventory, ROUND_TIME);
@@ -50,7 +50,7 @@ static void *run(void *argument) {
   return NULL;
 }
 
-static bool destroy(struct discovery *discovery, uint64_t deadline) {
+static bool destroy(struct record_discovery *discovery, uint64_t deadline) {
   if (discovery->inventory != NULL &&
       !inventory_destroy(discovery->inventory, deadline))
     return false;
@@ -61,8 +61,8 @@ static bool destroy(struct discovery *discovery, uint64_t deadline) {
 }
 
 int discovery_start(const struct device_options *options, unsigned sets,
-                    struct sampler *sampler, struct discovery **result) {
-  struct discovery *discovery = calloc(1, sizeof(*discovery));
+                    struct sampler *sampler, struct record_discovery **result) {
+  struct record_discovery *discovery = calloc(1, sizeof(*discovery));
   if (discovery == NULL)
     return -ENOMEM;
   pthread_mutex_init(&discovery->lock, NULL);
@@ -82,7 +82,7 @@ int discovery_start(const struct device_options *options, unsigned sets,
   return status;
 }
 
-bool discovery_wait_until_ready(struct discovery *discovery,
+bool discovery_wait_until_ready(struct record_discovery *discovery,
                                 uint64_t deadline) {
   pthread_mutex_lock(&discovery->lock);
   while (!discovery->is_ready &&
@@ -94,7 +94,7 @@ bool discovery_wait_until_ready(struct discovery *discovery,
   return is_ready;
 }
 
-bool discovery_stop(struct discovery *discovery, uint64_t deadline) {
+bool discovery_stop(struct record_discovery *discovery, uint64_t deadline) {
   pthread_mutex_lock(&discovery->lock);
   discovery->is_stopping = true;
   pthread_cond_broadcast(&discovery->has_changed);

@@ -179,13 +179,10 @@ static bool write_points(struct flight_recorder *recorder,
 /* Without the lock. */
 static void put_mark(struct flight_output *output, unsigned process,
                      const struct finding *finding) {
-  static const char *const severities[] = {[SEVERITY_OK] = "ok",
-                                           [SEVERITY_NOTE] = "note",
-                                           [SEVERITY_WARNING] = "warning",
-                                           [SEVERITY_CRITICAL] = "critical"};
+
   perfetto_mark(&output->file,
                 &(struct perfetto_mark){finding->topic, process, finding->time,
-                                        severities[finding->severity],
+                                        severity_names[finding->severity],
                                         finding->instance, finding->text});
   uint64_t from = finding->time - finding->duration;
   unsigned row = 0;

@@ -31,7 +31,7 @@ struct recorder {
   struct recording recording;
   size_t row_size;
   struct sampler *sampler;
-  struct discovery *discovery;
+  struct record_discovery *discovery;
   _Atomic(struct recorded_port *) ports;
 
   pthread_mutex_t lock; /* of what follows, and of the ports' totals */
@@ -161,18 +161,25 @@ bool recorder_has_its_count(const struct recorded_port *port) {
   return count != 0 && port->polls == count;
 }
 
-static bool is_count_reached(struct recorder *recorder, uint64_t now) {
+/* Moves *end back to the last poll, unless a port has been given up on. */
+static bool is_count_reached(struct recorder *recorder, uint64_t *end) {
   uint64_t silence = SILENCE + 2 * recorder->recording.interval;
-  bool has_any = false;
+  bool has_any = false, has_all = true;
   for (const struct recorded_port *port = recorder->ports; port != NULL;
        port = port->next) {
-    has_any |= recorder_has_its_count(port);
-    if (!recorder_has_its_count(port) &&
-        now < MAX_OF(port->last, recorder->first) + silence)
+    if (recorder_has_its_count(port))
+      has_any = true;
+    else if (*end <= MAX_OF(port->last, recorder->first) + silence)
       return false;
+    else
+      has_all = false;
   }
-  return has_any && (now >= recorder->first + silence ||
-                     recorder_wait_until_ready(recorder, 0));
+  if (!has_any || (*end <= recorder->first + silence &&
+                   !recorder_wait_until_ready(recorder, 0)))
+    return false;
+  if (has_all)
+    *end = recorder->last;
+  return true;
 }
 
 /* An output that cannot keep up delays polls, which shows as overruns. */
@@ -305,11 +312,9 @@ static bool write_queue(struct recorder *recorder) {
   recorder->used = 0;
   progress->first = recorder->first;
   progress->end = clock_now();
+  bool is_counted = is_count_reached(recorder, &progress->end);
   bool is_late = is_past_end(recorder, progress->end);
-  bool is_counted = is_count_reached(recorder, progress->end);
-  if (is_counted)
-    progress->end = recorder->last;
-  else if (is_late)
+  if (is_late)
     progress->end = recorder->first + recorder->recording.duration;
   pthread_cond_broadcast(&recorder->has_room);
   pthread_mutex_unlock(&recorder->lock);

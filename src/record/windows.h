@@ -7,8 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define RECORD_WINDOWS 32 /* at most; further triggers join their neighbours   \
-                           */
+#define RECORD_WINDOWS                                                         \
+  32 /* at most; further triggers join their neighbours                        \
+      */
 
 struct record_window {
   uint64_t from, to;

@@ -168,6 +168,63 @@ def test_slow_reads_slow_the_sampler_down(collectd, tree, faulty):
     collectd.until(lambda v: v[rate] < 15 and v["mlx5_0-1/gauge-burst_window_us"] > 130000)
 
 
+def test_each_card_has_its_own_budget_which_its_functions_share(collectd, tree, faulty):
+    for number in range(4):
+        tree.add(f"card{number}")
+    for number in range(3):
+        tree.add(f"vf{number}").make_virtual_function()
+    (tree.path / "devices/0000:00:00.0").mkdir()  # their physical function
+    faulty.firmware(2)
+    collectd.start('Collect "pcie"\nCounter "/tx_peak_bits|burst_/"\n' + burst("ReadBudget 0.3"),
+                   sysfs=faulty, interval=0.5)
+
+    def shares(values, kind):
+        return [rate * 0.002 for key, rate in values.items()
+                if key.startswith(kind) and key.endswith("samples_per_second")]
+    values = collectd.until(lambda v: len(sampled(v)) == 7 and min(shares(v, "card")) > 0.15
+                            and 0.15 < sum(shares(v, "vf")) < 0.32)
+    assert max(shares(values, "card")) < 0.32
+    [message] = collectd.messages("ReadBudget")
+    assert "slowed" in message and "instead of every 1.00 ms" in message
+
+
+@pytest.mark.parametrize("ports, one_queue", [(16, False), (4, True)])
+def test_a_steady_flow_keeps_its_p99_when_reads_are_slow(collectd, tree, faulty, ports, one_queue):
+    faulty.flow([tree.add(f"mlx5_{n}").port.path / "counters/port_xmit_data" for n in range(ports)],
+                100e9 / 32)
+    faulty.firmware(5, one_queue)
+    collectd.start('Collect "pcie"\n' + FAST, sysfs=faulty)
+    seen = []
+
+    def note(values):
+        seen.extend((value, values.intervals[key]) for key, value in values.items()
+                    if "tx_p99_bits" in key)
+        return len(seen) >= 2 * ports
+    collectd.until(note)
+    assert all(70e9 < value <= 100e9 * ROUNDING for value, _ in seen), seen
+    assert min(interval for _, interval in seen) > 0.5  # twelve samples take several rounds
+
+
+@pytest.mark.parametrize("pattern, files", [
+    ("/tx_p99_bits/", {"port_xmit_data"}), ("/rx_peak/", {"port_rcv_data", "port_rcv_packets"}),
+    ("/burst_window/", {"port_xmit_packets"}), ("gauge-state", set())])
+def test_only_what_the_selected_series_need_is_read(collectd, tree, faulty, pattern, files):
+    counters = tree.add("mlx5_0").port.path / "counters"
+    collectd.start(f'Collect "link"\nCounter "{pattern}"\n' + FAST, sysfs=faulty)
+    collectd.until(lambda v: v.of("mlx5_0-1"))
+    collectd.next_round()
+    assert {path.split("/")[-1] for path in faulty.calls("read", counters)} & {
+        f"port_{side}_{unit}" for side in ("rcv", "xmit") for unit in ("data", "packets")} == files
+    assert len(collectd.messages("nothing is sampled")) == (not files)
+
+
+def test_a_port_that_matches_nothing_is_logged(collectd, tree):
+    tree.add("mlx5_0")
+    collectd.start(burst('Port "mlx5_*,mlx6_0"'), sysfs=tree).until(sampled)
+    [message] = collectd.wait_for_message("<Burst> Port")
+    assert "mlx6_0" in message
+
+
 def test_a_stalled_device_stalls_no_other_and_comes_back(collectd, tree, faulty):
     stuck = [tree.add(f"mlx5_{n}") for n in range(3)][:2]
     collectd.start('Collect "link"\n' + FAST, sysfs=faulty)
@@ -248,7 +305,8 @@ def test_the_counter_filter_applies(collectd, tree):
 
 
 @pytest.mark.parametrize("line", ["SampleInterval 0", "SampleInterval 0.00009", "SampleInterval 11",
-                                  'SampleInterval "soon"', 'Port "/(/"', "Speed 1"])
+                                  'SampleInterval "soon"', 'Port "/(/"', "Speed 1", "ReadBudget 0",
+                                  "ReadBudget 20", 'ReadBudget "half"'])
 def test_a_mistake_stops_the_daemon_and_names_the_key(collectd, tree, line):
     collectd.start(f"<Burst>\n{line}\n</Burst>", sysfs=tree)
     assert collectd.wait() != 0
