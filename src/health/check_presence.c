@@ -54,7 +54,8 @@ static struct verdict judge_stall(struct check_input *input) {
   if (since == 0)
     return VERDICT(FINE, 0);
   /* The functions of a card share its firmware. */
-  if ((parent != NULL && parent->entry->stalled_since != 0) ||
+  if ((parent != NULL && parent->entry != NULL &&
+       parent->entry->stalled_since != 0) ||
       (input->host->options->pace == PACE_STEADY &&
        since + STALL_WORTH_TELLING > input->host->status.start) ||
       !check_claims_card(input, CHECK_STALL, owner->address))
@@ -226,6 +227,20 @@ static bool is_missing(const struct host_record *host,
          (!function->has_netdev || function->sibling_count > 2 * alike);
 }
 
+/* Then whatever else is in the host is of no concern. */
+static bool has_all_expected_ports(const struct host_record *host) {
+  bool is_counted = false;
+  for (size_t i = 0; i < host->options->expectations.count; i++) {
+    uint64_t wanted =
+        host->options->expectations.items[i].numbers[EXPECT_PORTS];
+    if (wanted == 0 ||
+        host->expected[i].active + host->expected[i].unknown < wanted)
+      return false;
+    is_counted = true;
+  }
+  return is_counted;
+}
+
 static struct verdict judge_missing_device(struct check_input *input) {
   struct host_record *host = input->host;
   uint64_t aspects = 0;
@@ -237,6 +252,8 @@ static struct verdict judge_missing_device(struct check_input *input) {
       host->missing |= ASPECT(i);
       aspects |= ASPECT(name_hash(host->bare->items[i].address));
     }
+  if (has_all_expected_ports(host))
+    input->severity = SEVERITY_NOTE;
   return aspects != 0 ? VERDICT(BAD, aspects) : VERDICT(FINE, 0);
 }
 

@@ -113,7 +113,7 @@ static struct error_limit limit_of(const struct levels *levels, size_t index) {
 struct error_limit levels_limit(const struct levels *levels, size_t index,
                                 uint64_t interval) {
   struct error_limit limit = limit_of(levels, index);
-  double seconds = MIN_OF(MAX_OF(3.0 * (double)interval / SECOND, 1), 60);
+  double seconds = MIN_OF(MAX_OF(6.0 * (double)interval / SECOND, 1), 60);
   limit.burst = MAX_OF(limit.burst, limit.level * seconds);
   return limit;
 }

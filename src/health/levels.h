@@ -7,9 +7,8 @@
 #include "health/alarm.h"
 
 struct error_counter {
-  const char *name; /* of its series */
-  double level;     /* per second; INFINITY if it has none by default */
-
+  const char *name;  /* of its series */
+  double level;      /* per second; INFINITY if it has none by default */
   const char *topic; /* "errors" or "pause" */
   const char *remedy;
   const char *file; /* its name in counters/, if it has one */

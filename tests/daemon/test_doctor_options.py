@@ -63,6 +63,13 @@ def test_a_port_that_is_down_and_not_needed_is_a_note(host):
     assert problems(host, "--expect", "ports=2") == ["critical plugin expect_ports"]
 
 
+def test_a_card_without_a_device_is_a_note_if_no_port_is_missed(host):
+    host.slot()
+    assert list(host.examine("--expect", "ports=3")) == [("note", "plugin", "missing_device")]
+    assert list(host.examine("--expect", "ports=4")) == [("critical", "plugin", "missing_device")]
+    assert host.examine("-d", "mlx5_0") == {}
+
+
 def test_a_bond_is_held_to_what_its_members_carry(host):
     host.bond(host.rails[0], "left", "right")
     write(host.rails[0].port, HALF_RATE)

@@ -13,7 +13,7 @@ LEVELS = {1: "warning", 2: "critical"}
 class Witnesses:
     def __init__(self, collectd, state, ports):
         self.collectd, self.state = collectd, state
-        collectd.start('Collect "health"', interval=0.3)
+        collectd.start('Collect "health"', interval=0.5)
         collectd.until(lambda values: all(values[f"{port}/gauge-health"] == 0 for port in ports))
         collectd.whole_round()
 
