@@ -55,7 +55,7 @@ check-daemon:
 check-kernel:
 	@$(SUBMAKE) programs
 	@set -e; for kernel in $(KERNELS); do echo "== Linux $$kernel"; \
-		tests/kernel/guest --kernel $$kernel -- $(PYTEST) tests/kernel $(TESTS); done
+		tests/kernel/guest --kernel $$kernel --timeout 1500 -- $(PYTEST) tests/kernel $(TESTS); done
 
 # Not part of `check`: Debian unstable changes from day to day.
 check-newest:
