@@ -70,6 +70,8 @@ tar -xf %{SOURCE1} -C collectd --strip-components=1
 %make_install %{make_options}
 # Documentation must not be executable.
 chmod -x %{buildroot}%{_docdir}/%{name}/examples/graph-port
+# For RecordDirectory.
+mkdir -p %{buildroot}%{_localstatedir}/lib/collectd/rdma
 
 %check
 # The full suite needs FUSE, namespaces and a virtual machine.
@@ -93,6 +95,7 @@ fi
 %dir %{_datadir}/bash-completion
 %dir %{_datadir}/bash-completion/completions
 %{_datadir}/bash-completion/completions/rdmastat
+%dir %{_localstatedir}/lib/collectd/rdma
 %{_mandir}/man1/rdmastat.1*
 %{_mandir}/man5/collectd-rdma.5*
 

@@ -50,7 +50,6 @@ struct cm {
   struct watch watch;
   struct text_list messages; /* empty for all */
   struct patterns expressions;
-  uint64_t count; /* of rounds; 0 for no end */
   bool retries, diffs, list;
 
   struct cm_line *lines; /* of one port */
@@ -72,7 +71,7 @@ static void parse_arguments(struct cm *cm, int argc, char **argv) {
   for (int option;
        (option = command_next_option(argc, argv, SCOPE_LETTERS "i:c:s:e:rDl",
                                      options)) != -1;) {
-    scope_take_option(&cm->watch.scope, option, argc, argv);
+    watch_take_option(&cm->watch, option, argc, argv);
     cm->retries |= option == 'r';
     cm->diffs |= option == 'D';
     cm->list |= option == 'l';
@@ -82,12 +81,6 @@ static void parse_arguments(struct cm *cm, int argc, char **argv) {
       scope_take_expression(&cm->expressions);
       cm->retries |= strstr(optarg, "retries") || strstr(optarg, "duplicates");
     }
-    if (option == 'c')
-      cm->count = command_count("--count", optarg, 1, UINT32_MAX);
-    if (option == 'i')
-      cm->watch.interval =
-          command_time("--interval", optarg, SECOND, WATCH_SHORTEST_INTERVAL,
-                       WATCH_LONGEST_INTERVAL);
   }
   scope_refuse_rest(argc, argv);
 }
@@ -238,7 +231,7 @@ static void print_rounds(struct cm *cm) {
          (double)cm->watch.interval / SECOND);
 
   terminal_catch_interrupts();
-  while ((cm->count == 0 || cm->watch.rounds < cm->count) &&
+  while ((cm->watch.count == 0 || cm->watch.rounds < cm->watch.count) &&
          watch_next(&cm->watch)) {
     printf("--count=%" PRIu64 "--\n", cm->watch.rounds);
     for_each_port(cm, print_counters);

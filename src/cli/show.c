@@ -40,7 +40,6 @@ static const char help[] =
 struct show {
   struct watch watch;
   struct patterns expressions;
-  uint64_t count; /* of rounds to print; 0 for no end */
   bool repeats, diffs, rates, json;
 };
 
@@ -88,7 +87,7 @@ static void parse_arguments(struct show *show, int argc, char **argv) {
   for (int option;
        (option = command_next_option(argc, argv, SCOPE_LETTERS "g:e:i:c:Dr",
                                      options)) != -1;) {
-    scope_take_option(&show->watch.scope, option, argc, argv);
+    watch_take_option(&show->watch, option, argc, argv);
     show->repeats |= option == 'i' || option == 'c';
     show->diffs |= option == 'D';
     show->json |= option == JSON;
@@ -97,16 +96,10 @@ static void parse_arguments(struct show *show, int argc, char **argv) {
       take_groups(&show->watch.selection, argc, argv);
     if (option == 'e')
       scope_take_expression(&show->expressions);
-    if (option == 'c')
-      show->count = command_count("--count", optarg, 1, UINT32_MAX);
-    if (option == 'i')
-      show->watch.interval =
-          command_time("--interval", optarg, SECOND, WATCH_SHORTEST_INTERVAL,
-                       WATCH_LONGEST_INTERVAL);
   }
   scope_refuse_rest(argc, argv);
   if (!show->repeats)
-    show->count = 1;
+    show->watch.count = 1;
 }
 
 /* Writes the sample's identifier, and returns whether it is to be shown. */
@@ -278,7 +271,9 @@ static int show_rounds(struct show *show) {
   if ((show->diffs || show->rates) && !show->repeats)
     watch_read(watch);
   for (uint64_t done = 0;
-       (show->count == 0 || done < show->count) && watch_next(watch); done++)
+       (show->watch.count == 0 || done < show->watch.count) &&
+       watch_next(watch);
+       done++)
     if ((show->json ? print_json(show) : print_text(show)) == 0 && done == 0)
       log_notice("no series matches the expression%s.",
                  watch->selection.groups == 0

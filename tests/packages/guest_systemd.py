@@ -1,4 +1,4 @@
-"""Run in the guest by test_systemd.py: boots the system in RDMA_SYSTEM, with systemd as its init."""
+"""Run in the guest by test_systemd.py: boots the system in RDMA_SYSTEM, with systemd as init."""
 import os
 import subprocess
 from pathlib import Path

@@ -55,6 +55,7 @@ def test_install_upgrade_remove_and_purge(system, base, tmp_path):
     assert system.first_value(OCTETS) == [0, 4000]
     assert "mlx5_0" in system.sh("rdmastat show").stdout
     assert f"/{DROP_IN} " in system.sh("dpkg-query -Wf '${Conffiles}' collectd-rdma").stdout
+    assert (system.path / "var/lib/collectd/rdma").is_dir()
     installed = system.sh("dpkg-query -W").stdout
     assert "libbpf" not in installed and "babeltrace" not in installed
     for name in ("man/man1/rdmastat.1.gz", "man/man5/collectd-rdma.5.gz",

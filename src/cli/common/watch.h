@@ -6,15 +6,13 @@
 #include "cli/common/scope.h"
 #include "collector/collector.h"
 
-#define WATCH_SHORTEST_INTERVAL MILLISECOND
-#define WATCH_LONGEST_INTERVAL (86400 * SECOND)
-
 /* Set the fields above the gap, and zero the rest. */
 struct watch {
   struct scope scope;
   struct selection selection;
   const struct health_options *health; /* NULL judges only for the group */
   uint64_t interval;
+  uint64_t count;  /* of the rounds that the user asked for; 0 for no end */
   bool skips_late; /* a round goes on without the values that are slow */
 
   struct collector *collector;
@@ -24,6 +22,9 @@ struct watch {
   size_t hint;     /* where the next sample probably is in `before` */
   bool is_partial; /* some round has lacked a device, and that has been said */
 };
+
+/* Takes getopt's current option if it is the scope's, 'i' or 'c'. */
+void watch_take_option(struct watch *watch, int option, int argc, char **argv);
 
 /* Finishes the scope and finds the devices. Returns false after saying why. */
 bool watch_start(struct watch *watch);
