@@ -25,13 +25,15 @@ class Witnesses:
     def notified(self):
         """Without stalls, which a busy machine can cause."""
         return {(SEVERITIES[n.severity], n.instance, n.topic)
-                for n in self.collectd.notifications() if n.severity != "OKAY" and n.topic != "stall"}
+                for n in self.collectd.notifications()
+                if n.severity != "OKAY" and n.topic != "stall"}
 
     def agree_on(self, expected):
         seen = set()
 
         def has_all(values):
-            seen.update((LEVELS[value], *key.split("/gauge-finding_")) for key, value in values.items()
+            seen.update((LEVELS[value], *key.split("/gauge-finding_"))
+                        for key, value in values.items()
                         if "/gauge-finding_" in key and value and not key.endswith("_stall"))
             return seen >= expected
 

@@ -51,7 +51,14 @@ static void raise_counter(size_t index, uint64_t rise) {
   char path[96], text[24];
   text_format(path, sizeof(path), PORT "%s", noise[index].file);
   text_format(text, sizeof(text), "%" PRIu64, noise[index].value += rise);
-  lay_out(path, text);
+  /* In place, which costs a file system far less. The text never shrinks. */
+  FILE *file = fopen(scratch_path(path), "r+");
+  if (file == NULL) {
+    lay_out(path, text);
+    return;
+  }
+  fprintf(file, "%s\n", text);
+  fclose(file);
 }
 
 static void run_round(void) {
