@@ -84,7 +84,35 @@ static struct ibv_device *find(const struct verbs_list *list,
   return NULL;
 }
 
+struct node_search {
+  const char *folder, *device;
+};
+
+static int match_node(const struct sysfs_entry *entry, void *context) {
+  const struct node_search *search = context;
+  char file[PATH_SIZE], name[NAME_SIZE + 1];
+  text_format(file, sizeof(file), "%s/ibdev", entry->name);
+  return sysfs_read(search->folder, file, name, sizeof(name)) == 0 &&
+         strcmp(name, search->device) == 0;
+}
+
+/* For each device without one, listing makes the kernel look for a module. */
+static bool has_device_node(const char *name) {
+  char beside[PATH_SIZE];
+  text_format(beside, sizeof(beside),
+              "/sys/class/infiniband/%s/device/infiniband_verbs", name);
+  const char *folders[] = {beside, "/sys/class/infiniband_verbs"};
+  for (size_t i = 0; i < COUNT_OF(folders); i++)
+    if (sysfs_list(folders[i], match_node,
+                   &(struct node_search){folders[i], name}) > 0)
+      return true;
+  return false;
+}
+
 static struct ibv_context *open_context(const char *name, int *status) {
+  *status = -ENODEV;
+  if (!has_device_node(name))
+    return NULL;
   struct verbs_list *list = take_list(last_change);
   struct ibv_device *device = find(list, name);
   if (device == NULL) {
