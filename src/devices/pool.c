@@ -130,7 +130,8 @@ static void *work(void *argument) {
 
   struct pool_job *job;
   while ((job = next_job(pool)) != NULL) {
-    uint64_t start = job->progress.time = clock_now();
+    uint64_t start = clock_now();
+    job->progress.time = start;
     self.job = job;
     job->is_running = true;
     job->has_more = job->is_resubmitted = false;
