@@ -18,6 +18,8 @@ class Host:
         self.ring = rings.Ring(self.rings / "agent", capacity=64)
         self.ring.write(rings.transfer())
 
+        self.recordings = self.folder / "recordings"
+        self.recordings.mkdir()
         self.ethtool = self.folder / "ethtool"
         self.ethtool.mkdir()
         (self.ethtool / "rail0").write_text("rx_prio3_pause 5\n")
@@ -38,11 +40,15 @@ class Host:
                                 stdout=subprocess.DEVNULL, bufsize=0)
 
     def options(self, sample_interval=0.005, syscalls=True):
-        traced = f'<Syscalls>\nProcess "{self.process_name}"\n</Syscalls>\n'
+        traced = f'<Syscalls>\nProcess "{self.process_name}"\nVerbs true\n</Syscalls>\n'
         return (f'InfinibandCompat true\nCounter "/^nothing/"\nIgnoreSelectedCounters true\n'
-                f'<Burst>\nSampleInterval {sample_interval}\n</Burst>\n'
-                f'<Processes>\nLimit 5\n</Processes>\n{traced if syscalls else ""}'
-                + rings.block(self.rings, "PerAgent true\nHistogram true\nLimit 5"))
+                f'AlsoCollect "health" "identity"\n<Expect "all">\nRate "100G"\n</Expect>\n'
+                f'<Burst>\nSampleInterval {sample_interval}\nRecordSeconds 0.1\n'
+                f'RecordDirectory "{self.recordings}"\nRecordLimit "1M"\n</Burst>\n'
+                f'<Processes>\nLimit 5\nPerPort true\nTraffic true\n</Processes>\n'
+                f'{traced if syscalls else ""}'
+                + rings.block(self.rings,
+                              'PerAgent true\nHistogram true\nLimit 5\nSlowTransfer "50us"'))
 
     def environment(self, *preloads):
         libraries = [*preloads, PROGRAMS / "fake_ethtool.so"]
