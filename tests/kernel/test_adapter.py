@@ -5,6 +5,8 @@ from harness import PATIENCE, guest
 from harness.adapter import ADDRESS
 from harness.guest import sh
 
+COUNTERS = 'Collect "traffic" "counters" "events"'
+
 
 def test_counters_and_bytes_of_an_infiniband_port(collectd, adapter):
     device = adapter.add_infiniband()
@@ -38,7 +40,7 @@ def test_the_bytes_of_real_traffic(collectd, adapter):
 def test_a_saturated_counter_is_counted_and_feeds_no_event(collectd, adapter):
     device = adapter.add_infiniband()
     device.set(link_downed=254)
-    values = collectd.start().until_value("simib0-1/total_events-link_downs", 254)
+    values = collectd.start(COUNTERS).until_value("simib0-1/total_events-link_downs", 254)
     assert values["simib0-1/gauge-saturated_counters"] == 0
     device.set(symbol_error=70000, link_downed=300, xmit_wait=2**40, xmit_bytes=4 * (2**32 - 1))
     collectd.until(lambda values: values["simib0-1/gauge-saturated_counters"] == 3)
@@ -76,7 +78,7 @@ def test_failing_firmware_leaves_a_gap_and_spares_other_devices(collectd, adapte
     def is_true(values):
         return values.get(octets, (0, 4000)) == (0, 4000) and values.get(drops, 7) == 7
 
-    collectd.start().until_value(drops, 7)
+    collectd.start(COUNTERS).until_value(drops, 7)
     failing.set(fail=1)
     other.set(symbol_error=5)
     values = collectd.until(lambda values: not values.of("simib0-1")
@@ -100,7 +102,7 @@ def test_refused_queries_do_not_read_as_zero(collectd, adapter):
 
 def test_hanging_firmware_holds_up_neither_other_devices_nor_its_own_return(collectd, adapter):
     stuck, other = adapter.add_infiniband(), adapter.add_infiniband("simib1")
-    collectd.start().whole_round()
+    collectd.start(COUNTERS).whole_round()
     stuck.set(hang=1)
     adapter.wait_until_hung()
     other.set(symbol_error=5)

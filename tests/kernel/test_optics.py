@@ -131,11 +131,12 @@ def test_the_plugin_reads_once_a_minute_and_notifies(collectd, adapter, plug):
 
 def test_without_the_capability_there_is_one_message(collectd, adapter, plug):
     plug(sff8636())
-    collectd.start('AlsoCollect "optics"', wrapper=["setpriv", "--bounding-set", "-net_admin"])
+    collectd.start('Collect "traffic" "optics"', wrapper=["setpriv", "--bounding-set", "-net_admin"])
     collectd.wait_for_message("CAP_NET_ADMIN")
     for _ in range(3):
         values = collectd.whole_round()
-    assert values["sim0-1/gauge-active"] == 1 and not [key for key in values if "optic" in key]
+    assert "sim0-1/if_octets-total" in values
+    assert not [key for key in values if "optic" in key]
     assert len(collectd.messages("optic")) == 1
 
 
