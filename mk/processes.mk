@@ -12,7 +12,7 @@ $(BUILD)/unit/test_processes_traffic: private EXTRA_LIBS = $(patsubst %,-Xlinker
 # Jobs under Slurm, and one with thousands of QPs. They are too slow for `make check`.
 SLURM_SERVERS := munge slurmctld slurmd
 deps-jobs:
-	@NOT_AT_BOOT='$(SLURM_SERVERS)' scripts/install-packages $(SLURM_SERVERS) slurm-client
+	@NOT_AT_BOOT='$(SLURM_SERVERS)' scripts/install-packages $(SLURM_SERVERS) slurm-client procps
 check-jobs:
 	@$(SUBMAKE) programs
 	tests/kernel/guest -- $(PYTEST) tests/jobs $(TESTS)

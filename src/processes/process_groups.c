@@ -45,7 +45,7 @@ static struct process_group *next_of_all(struct process_groups *groups,
 struct process_group *process_groups_next(struct process_groups *groups,
                                           const struct process_group *group) {
   struct process_group *next = next_of_all(groups, group);
-  while (next != NULL && is_empty(&next->usage))
+  while (next != NULL && is_empty(&next->usage) && next->counted_qps == 0)
     next = next_of_all(groups, next);
   return next;
 }

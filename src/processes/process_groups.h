@@ -39,8 +39,8 @@ bool process_groups_init(struct process_groups *groups,
 void process_groups_update(struct process_groups *groups,
                            const struct scan_result *result);
 
-/* The groups that hold an object, ending with the others and the kernel. NULL
- * gives the first, and follows the last. */
+/* The groups that hold an object or a counter set, ending with the others and
+ * the kernel. NULL gives the first, and follows the last. */
 struct process_group *process_groups_next(struct process_groups *groups,
                                           const struct process_group *group);
 

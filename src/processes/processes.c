@@ -210,11 +210,10 @@ void processes_collect(struct processes *processes, struct batch *batch) {
     batch->interval = 0;
     processes->is_collected = true;
   }
-  /* Moves the next scan to the nearest middle between two rounds. */
+  /* A slow scan overlaps rounds wherever it begins, so it keeps its period. */
   uint64_t now = clock_now();
-  if (processes->latest != NULL && processes->due > now)
-    processes->due =
-        now + (processes->due - now) / interval * interval + interval / 2;
+  if (processes->period == interval && processes->due > now)
+    processes->due = now + interval / 2;
   pthread_cond_broadcast(&processes->changed);
   pthread_mutex_unlock(&processes->lock);
 }

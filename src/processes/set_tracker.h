@@ -1,6 +1,7 @@
 /* Follows one port's per-QP counter sets from dump to dump, and charges each
  * rise to the instance that holds the set's QPs. A set that several instances
- * share is charged to none of them, but to the others. */
+ * share is charged to the others; a rise during which it changed hands, to
+ * nobody. */
 #ifndef PROCESSES_SET_TRACKER_H
 #define PROCESSES_SET_TRACKER_H
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -42,6 +43,7 @@ CGROUP_V2 = "CgroupPlugin=cgroup/v2\nIgnoreSystemd=yes\n"
 @pytest.fixture
 def slurm(adapter, tmp_path, monkeypatch):
     require(shutil.which("slurmd"), "Slurm is not installed: make deps-jobs")
+    sh("mkdir -p /dev/pts; mountpoint -q /dev/pts || mount -t devpts devpts /dev/pts")
     sh("hostname localhost; mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup;"
        "mkdir -p /sys/fs/cgroup/system.slice")
     configuration = tmp_path / "slurm.conf"
@@ -65,7 +67,7 @@ def slurm(adapter, tmp_path, monkeypatch):
 @contextlib.contextmanager
 def srun(tasks, *lines):
     """Every task does the lines, and the job ends with its input."""
-    with subprocess.Popen(["srun", "--unbuffered", f"--ntasks={tasks}", "--input=all",
+    with subprocess.Popen(["srun", f"--ntasks={tasks}", "--input=all",
                            PROGRAMS / "hold_objects", "rank", "sim0"], text=True, bufsize=1,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
         job.stdin.write("".join(f"{line}\n" for line in lines))
@@ -78,8 +80,9 @@ def wait_until_done(job, answers):
 
 
 def pids_of(job):
-    rows = run("scontrol", "listpids", job).stdout.splitlines()[1:]
-    return [int(row.split()[0]) for row in rows]
+    """By what Slurm tells the tasks, not by their cgroups."""
+    return [int(pid) for pid in run("pgrep", "-x", "rank").stdout.split()
+            if f"SLURM_JOB_ID={job}" in Path(f"/proc/{pid}/environ").read_text().split("\0")]
 
 
 def test_two_jobs_are_told_apart_by_slurms_own_ids(collectd, adapter, slurm):

@@ -109,7 +109,6 @@ def test_a_port_is_charged_only_to_a_job_that_is_alone_on_it(collectd, sim, hold
 def test_a_set_that_two_jobs_share_is_charged_to_neither(collectd, sim, hold):
     sh("rdma statistic qp set link sim0/1 auto type on")
     first, second = hold("a", "pair", job="job_1"), hold("b", "pair", job="job_2")
-    hold("no_job")
     start(collectd, BIND, 'Port "sim0"')
     collectd.wait_for_message("sim0-1: BindCounters must wait")
     first.ask("write 3")
@@ -186,7 +185,6 @@ def test_ps_names_who_fills_the_port(sim, hold):
     assert listing["other"]["ports"] == [{"device": "rxe0", "port": 1, "qps": 1}]
 
     text = rdmastat("ps", "-d", "sim0", "-i", "0.3").stdout
-    print(text, rdmastat("ps", "--jobs").stdout, json.dumps(listing))
     rows = [line.split() for line in text.splitlines()]
     assert rows[0] == "PID NAME JOB QP CQ MR PD CM_ID MEMORY RX TX FROM PORTS".split()
     assert rows[1][:10] == f"{busy.pid} tr?ain 7 2 1 2 1 0 20.0 KiB".split()
