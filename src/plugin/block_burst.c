@@ -192,12 +192,10 @@ static void burst_take_finding(void *state, const struct finding *finding) {
 
 static bool burst_stop(void *state, uint64_t deadline) {
   struct burst *burst = state;
-  bool has_stopped =
-      burst->sampler == NULL ||
-      sampler_stop(burst->sampler,
-                   clock_share(deadline, burst->recorder != NULL ? 3 : 1));
-  if (burst->recorder != NULL)
-    has_stopped &= flight_recorder_stop(burst->recorder, deadline);
+  bool has_stopped = burst->recorder == NULL ||
+                     flight_recorder_stop(burst->recorder, deadline);
+  if (burst->sampler != NULL)
+    has_stopped &= sampler_stop(burst->sampler, deadline);
   if (!has_stopped)
     return false;
   if (burst->recorder != NULL)

@@ -10,10 +10,12 @@ struct record_discovery;
 /* Calls sampler_follow until it is stopped. `sets` are the sampler's. Returns 0
  * or a negative errno. */
 int discovery_start(const struct device_options *options, unsigned sets,
-                    struct sampler *sampler, struct record_discovery **discovery);
+                    struct sampler *sampler,
+                    struct record_discovery **discovery);
 
 /* Returns whether the sampler has been given every device by the deadline. */
-bool discovery_wait_until_ready(struct record_discovery *discovery, uint64_t deadline);
+bool discovery_wait_until_ready(struct record_discovery *discovery,
+                                uint64_t deadline);
 
 /* Returns false if something still blocks at the deadline. The sampler and the
  * options must then stay alive. */

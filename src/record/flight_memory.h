@@ -45,7 +45,7 @@ struct flight_port {
   struct history samples, points;
 
   const struct plan *plan; /* that the tracks are bound to */
-  uint64_t version;
+  uint64_t version, inode; /* of its device */
   struct flight_track {
     char name[TRACK_NAME_SIZE];  /* never changes */
     const struct series *series; /* NULL if the plan has none */

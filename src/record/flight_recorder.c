@@ -196,8 +196,12 @@ static void bind_tracks(struct flight_port *port,
                         const struct port_iterator *at) {
   port->plan = at->entry->plan;
   port->version = at->entry->version;
-  for (size_t i = 0; i < port->track_count; i++)
+  for (size_t i = 0; i < port->track_count; i++) {
     port->tracks[i].series = NULL;
+    if (port->inode != at->entry->device->inode)
+      port->tracks[i].time = 0;
+  }
+  port->inode = at->entry->device->inode;
   /* The events come first, in case there is no room for all. */
   for (int pass = 0; pass < 2; pass++)
     for (size_t i = 0; i < port->plan->count; i++) {

@@ -53,8 +53,8 @@ def steady(report, folder):
         faulty.flow(files, HEIGHT / 32)
         faulty.firmware(5)
         [p99] = watch(folder, faulty, "tx_p99_bits_per_second")
-    report.figure("16 cards, 5 ms a read: lowest p99 of a steady flow", 100 * min(p99) / HEIGHT, "%",
-                  at_least=85)
+    report.figure("16 cards, 5 ms a read: lowest p99 of a steady flow", 100 * min(p99) / HEIGHT,
+                  "%", at_least=85)
 
 
 def main():

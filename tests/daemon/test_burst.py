@@ -7,6 +7,7 @@ import pytest
 
 from harness import PROGRAMS, run, wait_for
 from harness.daemon import Collectd
+from harness.subnet import add_simulated_port, subnet  # noqa: F401
 from harness.traffic import flow
 
 FAST = "<Burst>\nSampleInterval 0.001\n</Burst>"
@@ -216,6 +217,25 @@ def test_only_what_the_selected_series_need_is_read(collectd, tree, faulty, patt
     assert {path.split("/")[-1] for path in faulty.calls("read", counters)} & {
         f"port_{side}_{unit}" for side in ("rcv", "xmit") for unit in ("data", "packets")} == files
     assert len(collectd.messages("nothing is sampled")) == (not files)
+
+
+def test_by_mad_a_sample_is_one_request(collectd, tree, subnet):  # noqa: F811
+    port = add_simulated_port(tree, subnet.start())
+    collectd.start('Collect "pcie"\nCountersByMAD true\nBurst true', sysfs=tree,
+                   env=subnet.watched_env(wide=1))
+    totals = itertools.count(10 ** 6, 10 ** 6)
+
+    def has_moved(values):  # in the subnet: the files stand still
+        subnet.set("host3", 1, port_xmit_data=next(totals))
+        return values["ibsim0-1/gauge-tx_peak_bits_per_second"] > 0
+    collectd.until(has_moved)
+    first, start = len(subnet.mads()), time.monotonic()
+    collectd.next_round()
+    sent = subnet.mads()[first:]
+    assert {mad.attribute for mad in sent} == {0x1d}  # PortCountersExtended
+    assert len(sent) <= (time.monotonic() - start) / 0.01 + 2
+    assert not [path for path in collectd.descriptors().values()
+                if path.startswith(str(port.path / "counters"))]
 
 
 def test_a_port_that_matches_nothing_is_logged(collectd, tree):

@@ -28,8 +28,8 @@ class Host:
 
     def start(self, seconds=0.1, options="", folder=None, **settings):
         self.collectd.start(
-            f'<Burst>\nSampleInterval {SAMPLE_US / 1e6}\nRecordDirectory "{folder or self.folder}"\n'
-            f"RecordSeconds {seconds}\n{options}\n</Burst>\n"
+            f'<Burst>\nSampleInterval {SAMPLE_US / 1e6}\nRecordSeconds {seconds}\n'
+            f'RecordDirectory "{folder or self.folder}"\n{options}\n</Burst>\n'
             + rings.block(self.ring.path.parent, 'SlowTransfer "50ms"'),
             **{"sysfs": self.tree, **settings})
         self.collectd.until(lambda v: v[SAMPLED] and v["nixl-test/gauge-rings"] == 1)

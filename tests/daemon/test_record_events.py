@@ -124,7 +124,8 @@ def test_a_burst_is_found_within_two_samples_and_only_its_time_is_kept(tree):
         peak = re.search(r"mlx5_0:1 peak: tx ([\d.]+) Gb/s at (\S+) for", result.stderr)
         assert float(peak[1]) <= 400.4
         starts = [phase(int(row["poll_start_ns"])) for row in rows if row["device"] == "mlx5_1"]
-        high = [phase(int(row["poll_start_ns"])) for row in rows if float(row["tx_gbps"] or 0) > 300]
+        high = [phase(int(row["poll_start_ns"])) for row in rows
+                if float(row["tx_gbps"] or 0) > 300]
         return (len(times) >= 2 and max(abs(phase(at)) for at in times) <= 2 * SAMPLE
                 and -2 * SAMPLE <= phase(monotonic(peak[2])) <= BURST
                 and abs(min(high)) <= 2 * SAMPLE and abs(max(high) - BURST) <= 2 * SAMPLE
@@ -199,6 +200,7 @@ def test_ethernet_counters_are_sampled_under_any_of_their_names(tree, tmp_path):
         "rx_prio3_pause_duration 500\nrx_prio4_pause_duration 20\nrx_prio3_bytes 9\n")
     picked = {"eth_rx_prio3_pause_duration": "500", "rx_prio4_pause_duration": "20",
               "rx_pause_us": "520", "eth_rx_prio3_bytes": "9"}
-    rows = rows_of(record(tree, "-d", "mlx5_0", "-c", "3", *(f"--counter={n}" for n in picked), env={
-        "LD_PRELOAD": str(PROGRAMS / "fake_ethtool.so"), "FAKE_ETHTOOL": str(tmp_path)}).stdout)
+    env = {"LD_PRELOAD": str(PROGRAMS / "fake_ethtool.so"), "FAKE_ETHTOOL": str(tmp_path)}
+    rows = rows_of(record(tree, "-d", "mlx5_0", "-c", "3", *(f"--counter={n}" for n in picked),
+                          env=env).stdout)
     assert [dict(list(row.items())[2:]) for row in rows] == [picked] * 3

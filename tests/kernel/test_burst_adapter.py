@@ -61,7 +61,8 @@ def test_a_link_fault_is_recorded_once_the_disk_has_room(collectd, adapter, tmp_
     guest.sh(f"mkdir {folder}; mount -t tmpfs -o size=256k tmpfs {folder}")
     try:
         (folder / "filling").write_bytes(bytes(256 * 1024))
-        collectd.start(f'Port "simib0"\n<Burst>\nRecordDirectory "{folder}"\nRecordSeconds 1\n</Burst>')
+        collectd.start(f'Port "simib0"\n<Burst>\nRecordDirectory "{folder}"\n'
+                       'RecordSeconds 1\n</Burst>')
         collectd.until(lambda values: values[RATE])
         device.add(symbol_error=5000)
         collectd.wait_for_message("No space left")

@@ -50,7 +50,8 @@ static uint64_t first_met(double limit, uint64_t high, bool is_preempted,
     if (is_preempted && next_random(&seed) % 10 == 0)
       ms += next_random(&seed) % 30;
     poll.times.end = START + ms * MILLISECOND + MICROSECOND;
-    column.value = ms + (high / 1000 - 1) * (MIN_OF(MAX_OF(ms, 1000), 1050) - 1000);
+    column.value =
+        ms + (high / 1000 - 1) * (MIN_OF(MAX_OF(ms, 1000), 1050) - 1000);
     change_tracker_update(&tracker, column.value, &poll.times, &column.step);
     struct trigger_result result = trigger_check(&trigger, &state, &poll);
     *new_count += result.is_new;
@@ -168,12 +169,14 @@ TEST(files_of_one_second_get_two_names_and_a_draft_leaves_nothing) {
     lacks_proc = pass;
     struct record_draft draft;
     for (uint64_t i = 0; i < 4; i++) {
-      begin_draft(folder, i < 1 ? SECOND : 86400 * SECOND + i * MILLISECOND, &draft);
+      begin_draft(folder, i < 1 ? SECOND : 86400 * SECOND + i * MILLISECOND,
+                  &draft);
       if (i < 3)
         assert_int_equal(record_folder_publish(&draft, 250, name), 0);
       record_folder_end(&draft);
     }
-    assert_holds(folder, "19700102T000000.002000Z-a_b.json 19700102T000000Z-a_b.json ");
+    assert_holds(folder,
+                 "19700102T000000.002000Z-a_b.json 19700102T000000Z-a_b.json ");
   }
   assert_int_equal(rmdir(folder), 0);
 }
@@ -184,10 +187,13 @@ int main(void) {
       cmocka_unit_test(a_burst_meets_a_trigger_once_from_its_start),
       cmocka_unit_test(no_delay_makes_a_lower_rate_meet_it),
       cmocka_unit_test(windows_that_overlap_join_in_any_order),
-      cmocka_unit_test(a_window_that_is_being_written_keeps_its_start_and_its_name),
+      cmocka_unit_test(
+          a_window_that_is_being_written_keeps_its_start_and_its_name),
       cmocka_unit_test(endless_triggers_make_windows_that_follow_each_other),
-      cmocka_unit_test(every_trigger_stays_covered_when_there_are_too_many_windows),
-      cmocka_unit_test(files_of_one_second_get_two_names_and_a_draft_leaves_nothing),
+      cmocka_unit_test(
+          every_trigger_stays_covered_when_there_are_too_many_windows),
+      cmocka_unit_test(
+          files_of_one_second_get_two_names_and_a_draft_leaves_nothing),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
