@@ -9,8 +9,10 @@
 
 #define PERIOD SECOND
 #define FIRST_PERIOD (10 * MILLISECOND)
-/* A device that does not answer holds up the others for this long. */
+/* A device that does not answer holds up the others for this long. The first
+ * round is longer, so that the ports of a short recording begin together. */
 #define ROUND_TIME (100 * MILLISECOND)
+#define FIRST_ROUND_TIME SECOND
 
 struct record_discovery {
   struct inventory *inventory;
@@ -30,9 +32,10 @@ static void free_nothing(void *plan) { (void)plan; }
 
 static void *run(void *argument) {
   struct record_discovery *discovery = argument;
-  uint64_t period = FIRST_PERIOD;
+  uint64_t period = FIRST_PERIOD, time = FIRST_ROUND_TIME;
   for (bool is_stopping = false; !is_stopping;) {
-    inventory_discover(discovery->inventory, ROUND_TIME);
+    inventory_discover(discovery->inventory, time);
+    time = ROUND_TIME;
     bool is_complete = sampler_follow(discovery->sampler, discovery->inventory);
     period = is_complete ? PERIOD : MIN_OF(2 * period, PERIOD);
 
