@@ -18,7 +18,7 @@ enum step {
   READ_FAR_PORT,
 };
 
-struct discovery {
+struct discovery_pass {
   struct subnet *subnet;
   const struct node_names *names;
   uint64_t start, deadline;
@@ -55,7 +55,7 @@ static bool is_pending(const struct subnet_switch *owner, uint64_t now) {
 }
 
 static bool applies(const struct subnet_switch *owner, void *context) {
-  const struct discovery *discovery = context;
+  const struct discovery_pass *discovery = context;
   return owner->has_path && owner->path.hops == discovery->hops &&
          is_pending(owner, discovery->start) &&
          clock_now() < discovery->deadline;
@@ -81,7 +81,7 @@ static bool ask(struct switch_task *task, enum step step,
 }
 
 static bool ask_port_from(struct switch_task *task, unsigned index,
-                          const struct discovery *discovery,
+                          const struct discovery_pass *discovery,
                           struct mad_request *next) {
   for (task->index = index; task->index < task->owner->port_count;
        task->index++)
@@ -90,8 +90,8 @@ static bool ask_port_from(struct switch_task *task, unsigned index,
   return false;
 }
 
-static const char *name_from(const struct discovery *discovery, uint64_t guid,
-                             const struct umad_call *call,
+static const char *name_from(const struct discovery_pass *discovery,
+                             uint64_t guid, const struct umad_call *call,
                              char name[MAD_NAME_SIZE]) {
   const char *mapped = node_names_find(discovery->names, guid);
   if (mapped != NULL || call->status != 0)
@@ -101,14 +101,14 @@ static const char *name_from(const struct discovery *discovery, uint64_t guid,
 }
 
 /* The port is tried again in a later call, after a growing delay. */
-static void postpone(const struct discovery *discovery,
+static void postpone(const struct discovery_pass *discovery,
                      struct switch_port *port) {
   port->needs_discovery = true;
   retry_failed(&port->discovery, discovery->start + 1);
 }
 
 /* Returns whether the cable leads to a node that is no switch. */
-static bool take_far_node(struct discovery *discovery,
+static bool take_far_node(struct discovery_pass *discovery,
                           struct subnet_switch *owner, struct switch_port *port,
                           const struct umad_call *call) {
   struct mad_node_info far;
@@ -133,7 +133,7 @@ static bool take_far_node(struct discovery *discovery,
 static bool advance_on_port(struct switch_task *task,
                             const struct umad_call *ended,
                             struct mad_request *next,
-                            struct discovery *discovery) {
+                            struct discovery_pass *discovery) {
   struct subnet_switch *owner = task->owner;
   struct switch_port *port = &owner->ports[task->index];
   struct mad_port_info info;
@@ -170,7 +170,7 @@ static bool advance_on_port(struct switch_task *task,
 
 static bool advance(struct switch_task *task, const struct umad_call *ended,
                     struct mad_request *next, void *context) {
-  struct discovery *discovery = context;
+  struct discovery_pass *discovery = context;
   struct subnet_switch *owner = task->owner;
   if (ended == NULL)
     return ask(task, CHECK_NODE, next);
@@ -221,7 +221,7 @@ static int find_first_switch(struct subnet *subnet, struct requests *requests) {
 }
 
 /* Near switches come first, since the paths to the others lead through them. */
-static bool choose_wave(struct discovery *discovery) {
+static bool choose_wave(struct discovery_pass *discovery) {
   subnet_find_paths(discovery->subnet);
   const struct subnet_switch *at = discovery->subnet->first;
   while (at != NULL && !is_pending(at, discovery->start))
@@ -233,8 +233,8 @@ static bool choose_wave(struct discovery *discovery) {
 int discovery_run(struct subnet *subnet, struct requests *requests,
                   const struct node_names *names, uint64_t deadline) {
   static const struct task_kind kind = {IN_FLIGHT, applies, advance};
-  struct discovery discovery = {subnet, names, clock_now(),
-                                .deadline = deadline};
+  struct discovery_pass discovery = {subnet, names, clock_now(),
+                                     .deadline = deadline};
   subnet->is_discovering = !subnet->first_is_current || choose_wave(&discovery);
   if (!subnet->is_discovering)
     return 0;

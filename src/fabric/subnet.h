@@ -120,6 +120,8 @@ struct subnet {
   unsigned sm_lid;
   bool is_discovering;
   struct subnet_switch *next_due;
+  /* The last that answered in this sweep, but left a request without result. */
+  const struct subnet_switch *incomplete;
 
   /* Made by subnet_count. */
   size_t switch_count, unreachable, hosts, links;

@@ -257,6 +257,8 @@ static bool advance(struct switch_task *task, const struct umad_call *ended,
   if (ended == NULL)
     return begin(task, next);
 
+  if (ended->status != 0 && owner->is_reachable && task->step != READ_SUMS)
+    sweep->subnet->incomplete = owner;
   switch ((enum step)task->step) {
   case CHECK_BY_PATH: {
     int status = requests_check_node(ended, owner);
@@ -292,6 +294,7 @@ static bool applies(const struct subnet_switch *owner, void *context) {
 
 static void forget_last_sweep(struct subnet *subnet, bool is_due) {
   uint64_t now = clock_now();
+  subnet->incomplete = NULL;
   FOR_EACH_SWITCH(each, subnet) {
     each->is_reachable = false;
     each->time = now;

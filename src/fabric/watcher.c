@@ -9,7 +9,7 @@
 #include <errno.h>
 
 #define FAILURES_TO_NOTIFY 2
-#define LONG_SWEEPS_TO_LOG 3
+#define SWEEPS_TO_BE_USUAL 3
 
 struct watcher {
   const struct watcher_options *options;
@@ -32,7 +32,7 @@ struct watcher {
   unsigned failures;  /* sweeps in a row */
   int told_status, told_names;
   bool told_limit;
-  unsigned long_sweeps;
+  unsigned long_sweeps, incomplete_sweeps;
   struct fabric_alarm lost_sight;
 
   bool is_collected; /* always the rounds' thread's */
@@ -120,16 +120,31 @@ static void log_changes(struct watcher *watcher) {
     log_notice("Fabric \"%s\": reading the subnet through %s.", options->label,
                watcher->session.port);
   watcher->told_status = status;
+}
 
+/* True once in the watcher's life: when this has been so for some sweeps. */
+static bool has_become_usual(unsigned *sweeps, bool is_so) {
+  if (*sweeps == SWEEPS_TO_BE_USUAL)
+    return false;
+  *sweeps = is_so ? *sweeps + 1 : 0;
+  return *sweeps == SWEEPS_TO_BE_USUAL;
+}
+
+static void log_shortfalls(struct watcher *watcher) {
+  const struct watcher_options *options = watcher->options;
+  const struct subnet_switch *incomplete = watcher->session.subnet.incomplete;
   char time[UNITS_SIZE];
-  if (watcher->long_sweeps == LONG_SWEEPS_TO_LOG)
-    return;
-  bool is_long = status == 0 && watcher->sweep_time > options->interval;
-  watcher->long_sweeps = is_long ? watcher->long_sweeps + 1 : 0;
-  if (watcher->long_sweeps == LONG_SWEEPS_TO_LOG)
+  if (has_become_usual(&watcher->long_sweeps,
+                       watcher->sweep_time > options->interval))
     log_warning("Fabric \"%s\": a sweep takes %s, so not every round has its "
                 "values. Raise Interval, or select fewer series with Counter.",
                 options->label, units_time(time, (double)watcher->sweep_time));
+  if (has_become_usual(&watcher->incomplete_sweeps, incomplete != NULL) &&
+      incomplete != NULL)
+    log_warning(
+        "Fabric \"%s\": %s answers only some requests, so values of its ports "
+        "are absent. Try it with perfquery %u. This is not said again.",
+        options->label, incomplete->name, incomplete->info.lid);
 }
 
 static void work(struct watcher *watcher) {
@@ -154,6 +169,8 @@ static void work(struct watcher *watcher) {
       session_close_port(session);
     watcher->status = status;
     log_changes(watcher);
+    if (status == 0)
+      log_shortfalls(watcher);
   } else {
     sweep_skip(&session->subnet);
   }

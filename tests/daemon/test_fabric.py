@@ -184,6 +184,8 @@ def test_a_lost_attribute_costs_only_its_values(collectd, tree, subnet):
                             and f"{port}/if_octets-total" not in values)
     assert values[f"{subnet.instance('leaf0')}/gauge-reachable"] == 1
     assert rise_in_a_sweep(collectd, "mad_timeouts") == 2
+    assert len(collectd.wait_for_message("leaf0 answers only some requests")) == 1
+    assert "incomplete: leaf0" in subnet.rdmastat("fabric", "-i", "1ms").stderr
 
 
 def test_switches_that_swap_their_lids_keep_their_own_counters(collectd, tree, subnet):

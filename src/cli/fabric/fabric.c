@@ -97,6 +97,10 @@ static int measure(struct session *session, struct fabric_report *report,
   clock_sleep_until(start + report->interval);
   if ((status = sweep(session, report->interval)) == 0)
     fabric_report_finish(report, busiest);
+  if (status == 0 && session->subnet.incomplete != NULL)
+    log_warning("the report is incomplete: %s, and perhaps others, left "
+                "requests unanswered.",
+                session->subnet.incomplete->name);
   return status;
 }
 
