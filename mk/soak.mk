@@ -10,7 +10,7 @@ soak:
 
 check-soak:
 	@$(MAKE) --no-print-directory -j1 soak-address soak-thread soak-shortage \
-		SANITIZED_ROUNDS=300 SHORTAGE_STRIDE=17
+		SANITIZED_ROUNDS=300 SHORTAGE_STRIDE=3
 
 soak-long:
 	@$(SUBMAKE) programs
