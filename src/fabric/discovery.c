@@ -8,7 +8,7 @@
  * many as opensm keeps in flight. */
 #define IN_FLIGHT 4
 
-enum step {
+enum discovery_step {
   CHECK_NODE,
   READ_NAME,
   READ_PORT_ZERO,
@@ -61,7 +61,7 @@ static bool applies(const struct subnet_switch *owner, void *context) {
          clock_now() < discovery->deadline;
 }
 
-static bool ask(struct switch_task *task, enum step step,
+static bool ask(struct switch_task *task, enum discovery_step step,
                 struct mad_request *next) {
   static const enum mad_attribute attributes[] = {
       [CHECK_NODE] = MAD_NODE_INFO,     [READ_NAME] = MAD_NODE_DESCRIPTION,

@@ -11,7 +11,7 @@
 /* After so many timeouts in a row, a switch is asked no more of that kind. */
 #define TIMEOUTS_TO_GIVE_UP 2
 
-enum step {
+enum sweep_step {
   /* For each port, in this order. */
   READ_NARROW,
   READ_WIDE,
@@ -29,7 +29,7 @@ struct sweep {
   const struct sweep_needs *needs;
 };
 
-static enum mad_attribute attribute_of(enum step step) {
+static enum mad_attribute attribute_of(enum sweep_step step) {
   static const enum mad_attribute attributes[] = {
       [READ_NARROW] = MAD_PORT_COUNTERS,
       [READ_WIDE] = MAD_PORT_COUNTERS_EXTENDED,
@@ -43,7 +43,8 @@ static enum mad_attribute attribute_of(enum step step) {
 }
 
 /* The COUNTER_BITs that a step brings. */
-static unsigned counters_of(const struct subnet_switch *owner, enum step step) {
+static unsigned counters_of(const struct subnet_switch *owner,
+                            enum sweep_step step) {
   unsigned counters = 0;
   for (enum mad_counter id = 0; id < MAD_COUNTER_COUNT; id++)
     if (mad_counter_attribute(id, owner->capabilities) == attribute_of(step))
@@ -51,7 +52,7 @@ static unsigned counters_of(const struct subnet_switch *owner, enum step step) {
   return owner->has_capabilities ? counters : 0;
 }
 
-static bool ask(struct switch_task *task, enum step step,
+static bool ask(struct switch_task *task, enum sweep_step step,
                 struct mad_request *next) {
   task->step = step;
   *next = (struct mad_request){MAD_PERFORMANCE, attribute_of(step),
@@ -103,7 +104,7 @@ static bool needs_link(const struct sweep *sweep,
 }
 
 static bool needs_step(const struct sweep *sweep, struct switch_task *task,
-                       enum step step) {
+                       enum sweep_step step) {
   struct switch_port *port = &task->owner->ports[task->index];
   if (step == READ_LINK)
     return needs_link(sweep, task->owner, port);
@@ -259,7 +260,7 @@ static bool advance(struct switch_task *task, const struct umad_call *ended,
 
   if (ended->status != 0 && owner->is_reachable && task->step != READ_SUMS)
     sweep->subnet->incomplete = owner;
-  switch ((enum step)task->step) {
+  switch ((enum sweep_step)task->step) {
   case CHECK_BY_PATH: {
     int status = requests_check_node(ended, owner);
     if (status == -ESTALE)
@@ -324,8 +325,9 @@ static void finish(struct subnet *subnet) {
 }
 
 static int check_own_port(struct subnet *subnet, struct requests *requests) {
-  struct umad_call call = {.request = {MAD_SUBNET_BY_PATH, MAD_PORT_INFO,
-                                       umad_channel_port(requests->channel)}};
+  struct umad_call call = {
+      .request = {MAD_SUBNET_BY_PATH, MAD_PORT_INFO,
+                  .port = umad_channel_port(requests->channel)}};
   struct mad_port_info info;
   int status = requests_ask(requests, &call);
   if (status != 0)

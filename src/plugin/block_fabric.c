@@ -8,6 +8,9 @@
 
 #include <utlist.h>
 
+/* A watcher that takes longer is held by a file, or by ibsim. */
+#define STOP_TIME (400 * MILLISECOND)
+
 /* The state is a list of these. */
 struct fabric_block {
   struct patterns ports;
@@ -106,6 +109,7 @@ static bool fabric_stop(void *state, uint64_t deadline) {
   struct fabric_block *block, *next;
   bool stopped = true;
   umad_cancel_all();
+  deadline = MIN_OF(deadline, clock_now() + STOP_TIME);
   LL_FOREACH_SAFE((struct fabric_block *)state, block, next) {
     if (block->watcher != NULL && !watcher_stop(block->watcher, deadline)) {
       stopped = false;

@@ -226,7 +226,8 @@ def test_a_large_subnet_spares_requests_and_still_sees_each_error(collectd, tree
         subnet.set(leaf, 9, **{name: 3})
         next_sweep(collectd)
         assert next_sweep(collectd)[f"{subnet.instance(leaf, 9)}/derive-{name}"] == 3
-    subnet.console('Unlink "leaf9"[1]', 'PerformanceSet "leaf9"[1] PortCounters.LinkDownedCounter=1')
+    subnet.console('Unlink "leaf9"[1]',
+                   'PerformanceSet "leaf9"[1] PortCounters.LinkDownedCounter=1')
     next_sweep(collectd)
     assert next_sweep(collectd)[f"{subnet.instance('leaf9', 1)}/gauge-state"] == 1
 
@@ -298,6 +299,17 @@ def test_a_hung_fabric_delays_neither_the_host_nor_shutdown(collectd, tree, subn
     collectd.next_round()
     assert collectd.stop() == 0
     assert not collectd.messages("has not returned")
+
+
+def test_a_fabric_that_hangs_from_the_start_holds_nothing_up(collectd, tree, subnet):
+    add_simulated_port(tree, subnet.start())
+    subnet.hang()
+    collectd.start('AlsoCollect "peer"\nCountersByMAD true\n<Fabric "pod">\nPort "ibsim0"\n'
+                   '</Fabric>', sysfs=tree, env=subnet.env())
+    collectd.until(lambda values: values["ibsim0-1/derive-symbol_error"] == 0)
+    subnet.resume()
+    collectd.until(lambda values: values[f"{POD}/gauge-switches"] == 4
+                   and values["ibsim0-1/gauge-peer_port"] == 2)
 
 
 @pytest.mark.parametrize("port, cause", [

@@ -5,7 +5,8 @@ from harness import run, wait_for
 def test_roce_and_a_port_without_a_umad_node(collectd, adapter):
     run("modprobe", "ib_umad")
     adapter.add_infiniband("simib0").set(symbol_error=6)
-    collectd.start('AlsoCollect "peer"\nCountersByMAD true\n<Fabric "roce">\nPort "rxe0"\n</Fabric>\n'
+    collectd.start('AlsoCollect "peer"\nCountersByMAD true\n'
+                   '<Fabric "roce">\nPort "rxe0"\n</Fabric>\n'
                    '<Fabric "ib">\nPort "simib0"\n</Fabric>')
     wait_for(lambda: len(collectd.messages("cannot read")) >= 5, "the messages")
     for _ in range(3):

@@ -10,6 +10,7 @@
 
 /* The requests never leave the adapter, and the files wait behind them. */
 #define TIME_LIMIT (300 * MILLISECOND)
+#define FAILURES_TO_SUSPECT_KEY 4
 #define LID_LIFETIME (50 * SECOND)
 /* Kept beside the capabilities: the port answers for counters, but not SMPs. */
 #define IGNORES_SMPS 0x8000
@@ -33,16 +34,21 @@ static int lid_from_sysfs(const struct read_context *context, unsigned *lid) {
  * virtual function cannot do that, and an M_Key forbids it. */
 static int find_address(struct read_context *context) {
   unsigned lid = 0, capabilities = context->set->work.mad.capabilities;
-  struct umad_call call = {
-      .request = {MAD_SUBNET_BY_PATH, MAD_PORT_INFO, context->node->port},
-      .time_limit = TIME_LIMIT};
+  struct umad_call call = {.request = {MAD_SUBNET_BY_PATH, MAD_PORT_INFO,
+                                       .port = context->node->port},
+                           .time_limit = TIME_LIMIT};
   int status = capabilities & IGNORES_SMPS ? -ENOPROTOOPT
                                            : mad_port_ask(context, &call, 1);
+  /* A port that used to answer more likely hangs, and would cost a second wait.
+   */
+  bool may_be_key =
+      capabilities == 0 ||
+      context->set->work.mad.retry.failures >= FAILURES_TO_SUSPECT_KEY;
   if (status == 0) {
     struct mad_port_info info;
     mad_decode_port_info(call.data, NULL, &info);
     lid = info.state == STATE_ACTIVE ? info.lid : 0;
-  } else if (status == -ETIMEDOUT || status == -ENOPROTOOPT) {
+  } else if (status == -ENOPROTOOPT || (status == -ETIMEDOUT && may_be_key)) {
     capabilities |= IGNORES_SMPS;
     status = lid_from_sysfs(context, &lid);
   }
