@@ -25,8 +25,8 @@ def cables_of_ibnetdiscover(subnet):
             for port, _, lanes, speed, far_port, _, name, far_name in lines}
 
 
-def test_the_topology_is_that_of_ibnetdiscover(subnet):
-    subnet.start(fat_tree(4, 3, 3, spare=2))
+def test_the_topology_is_that_of_ibnetdiscover_even_without_a_manager(subnet):
+    subnet.start(fat_tree(4, 3, 3, spare=2)).stop_manager()
     subnet.console('Link "leaf0"[7] "leaf2"[8]', 'Link "leaf3"[7] "leaf3"[8]', 'Unlink "leaf2"[5]')
     subnet.tool("ibportstate", "-D", "0,1", 4, "espeed", 2)
     found = report(subnet, "--topology")
@@ -60,6 +60,7 @@ def test_bad_links_come_worst_first_with_both_ends(subnet):
 
 def test_a_subnet_that_is_slow_throughout_is_no_fault(subnet):
     subnet.start(fat_tree().replace("4xHDR", "4xEDR"))
+    assert {link["speed"] for link in report(subnet, "--topology")["links"]} == {"EDR"}
     assert report(subnet, "-i", "1ms")["bad_links"] == []
 
 

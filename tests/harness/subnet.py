@@ -168,10 +168,13 @@ class Subnet:
                        for name, field in names.items()}
         return values
 
-    def assign_lids(self, **lids):
-        """Gives switches other LIDs, by a new opensm that finds them in its cache."""
+    def stop_manager(self):
         self._processes[-1].kill()
         self._processes[-1].wait()
+
+    def assign_lids(self, **lids):
+        """Gives switches other LIDs, by a new opensm that finds them in its cache."""
+        self.stop_manager()
         (self.folder / "guid2lid").write_text("".join(
             f"0x{self.guid(switch)} {lid:#06x} {lid:#06x}\n\n" for switch, lid in lids.items()))
         self._start_manager()

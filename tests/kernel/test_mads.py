@@ -8,7 +8,7 @@ def test_roce_and_a_port_without_a_umad_node(collectd, adapter):
     collectd.start('AlsoCollect "peer"\nCountersByMAD true\n'
                    '<Fabric "roce">\nPort "rxe0"\n</Fabric>\n'
                    '<Fabric "ib">\nPort "simib0"\n</Fabric>')
-    wait_for(lambda: len(collectd.messages("cannot read")) >= 5, "the messages")
+    wait_for(lambda: len(collectd.messages("umad") + collectd.messages("RoCE")) >= 5, "messages")
     for _ in range(3):
         collectd.until(lambda values: values["simib0-1/derive-symbol_error"] == 6
                        and values["rxe0-1/gauge-active"] == 1)
