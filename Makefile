@@ -43,7 +43,8 @@ CORE := $(BUILD)/libcore.a
 all: $(BUILD)/rdma.so $(BUILD)/rdmastat
 
 $(BUILD)/obj/src/plugin/%.o: OWN_CFLAGS += $(COLLECTD_CFLAGS)
-$(BUILD)/obj/%.o: %.c
+# This file has the release, which a module must share with the program that loads it.
+$(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 

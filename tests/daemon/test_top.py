@@ -21,13 +21,13 @@ def rows_of(port, screen):
     return found.groups() if found else ("", "")
 
 
-def test_the_table_shows_state_load_packets_history_and_errors(tree, tmp_path):
+def test_the_table_shows_state_load_packets_history_and_errors(tree, faulty, tmp_path):
     busy, down = tree.add("mlx5_0", ports=2).ports
     down.write("state", "1: DOWN")
     busy.write("counters/port_rcv_errors", 500)  # old, and not rising
-    rates = {busy.path / "counters/port_xmit_data": 205e9 / 32,
-             busy.path / "counters/port_xmit_packets": 5.5e6}
-    with flow(rates, step_ms=1), top(tmp_path, tree) as terminal:
+    faulty.flow([busy.path / "counters/port_xmit_data"], 205e9 / 32)
+    faulty.flow([busy.path / "counters/port_xmit_packets"], 5.5e6)
+    with top(tmp_path, faulty) as terminal:
         screen = terminal.until(lambda screen: re.search(
             r"400 Gb/s +tx █{8}[▌▋▊▉█]·{8} +20\d Gb/s +5\.[45]\d M +[▁-█]{3}",
             rows_of("mlx5_0:1", screen)[1]))
@@ -241,7 +241,7 @@ def test_sixteen_ports_leave_room_for_findings(tree, tmp_path):
         terminal.until("efa_15")
 
 
-def test_a_bonds_load_is_measured_against_its_members(tree, tmp_path):
+def test_a_bonds_load_is_measured_against_its_members(tree, faulty, tmp_path):
     port = tree.add("mlx5_bond_0", layer="Ethernet").port
     port.write("rate", "200 Gb/sec (4X HDR)")
     port.write("gid_attrs/ndevs/0", "bond0")
@@ -252,7 +252,7 @@ def test_a_bonds_load_is_measured_against_its_members(tree, tmp_path):
     for name in ("eth0", "eth1"):
         (tree.path / f"class/net/bond0/lower_{name}").symlink_to(f"../{name}")
         (tree.path / f"class/net/{name}/device").mkdir()
-    with flow({port.path / "counters/port_xmit_data": 200e9 / 32}, step_ms=1), \
-            top(tmp_path, tree) as terminal:
+    faulty.flow([port.path / "counters/port_xmit_data"], 200e9 / 32)
+    with top(tmp_path, faulty) as terminal:
         terminal.until(lambda screen: re.search(r"400 Gb/s +tx █{6,8}.?·{6,} +(19|20)\d Gb/s",
                                                 screen))
