@@ -5,6 +5,7 @@ import pytest
 from harness import require
 from harness.daemon import Collectd
 from harness.faults import FaultyTree
+from harness.subnet import subnet  # noqa: F401
 from harness.tree import Tree
 
 
