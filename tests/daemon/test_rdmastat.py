@@ -25,8 +25,8 @@ def test_the_help_and_the_manual_have_every_option(command):
     text = rdmastat(command, "--help").stdout
     manual = (ROOT / "docs/rdmastat.md").read_text()
     assert options
-    # These exist only to say what to use instead.
-    options = set(options) - {"graphite", "mongo"}
+    # These are only for those who are used to the script fd-info.py.
+    options = set(options) - {"graphite", "mongo", "json-latencies"}
     assert [name for name in options if f"--{name}" not in text] == []
     if f"\n## {command}\n" in manual:
         assert [name for name in options if f"--{name}" not in manual] == []
