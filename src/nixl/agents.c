@@ -75,6 +75,7 @@ struct agent *agents_acquire(struct agents *agents, const char *name) {
 static void free_if_unused(struct agents *agents, struct agent *agent) {
   if (agent->files > 0 || agent->shown != NULL)
     return;
+  /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the table */
   HASH_DEL(agents->all, agent);
   free(agent);
 }

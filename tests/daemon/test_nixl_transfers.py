@@ -58,8 +58,9 @@ def test_a_transfer_is_one_line(tmp_path, version):
     ring = Ring(tmp_path / "prefill", version)
     ring.write(transfer(2**20, 250) + [("agent_memory_registered", 9)] +
                transfer(64, 0, direction="rx"))
-    assert [line.split() for line in once(ring.path, "--transfers", "--peek").splitlines()[1:-1]
-            ] == ["prefill tx 1.00 MiB 250 us 33.554 Gb/s".split(), "prefill rx 64 B 0 us -".split()]
+    lines = once(ring.path, "--transfers", "--peek").splitlines()[1:-1]
+    assert [" ".join(line.split()) for line in lines] == [
+        "prefill tx 1.00 MiB 250 us 33.554 Gb/s", "prefill rx 64 B 0 us -"]
     lines = objects_in(once(ring.path, "--transfers", "--json"))
     assert all(line.pop("time") > 0 for line in lines)
     assert lines == [
