@@ -247,6 +247,8 @@ static void forget_ports(struct flight_recorder *recorder, uint64_t before) {
   struct flight_port *port, *next;
   HASH_ITER(hh, recorder->ports, port, next) {
     if (port->opens == 0 && port->closed_at < before) {
+      /* The analyzer supposes that the first entry can have a predecessor. */
+      /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc) */
       HASH_DEL(recorder->ports, port);
       free_port(port);
     }

@@ -92,10 +92,12 @@ static bool open_port(struct sampled_device *sampled, const struct plan *plan,
 static void open_ports(struct sampled_device *sampled) {
   static const struct selection selection = {.groups = PORT_SAMPLER_GROUPS};
   struct device *device = sampled->device;
+  sampled->ports = calloc(device->node_count, sizeof(*sampled->ports));
+  if (sampled->ports == NULL)
+    return;
   struct plan plan = {.device = device, .selection = &selection};
   groups_plan(&plan);
-  sampled->ports = calloc(device->node_count, sizeof(*sampled->ports));
-  sampled->is_open = sampled->ports != NULL && !plan.failed;
+  sampled->is_open = !plan.failed;
   for (size_t i = 1; sampled->is_open && i < device->node_count; i++)
     sampled->is_open = open_port(sampled, &plan, &device->nodes[i]);
   plan_clear(&plan);
