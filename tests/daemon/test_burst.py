@@ -7,7 +7,7 @@ import pytest
 
 from harness import PROGRAMS, run, wait_for
 from harness.daemon import Collectd
-from harness.subnet import add_simulated_port, subnet  # noqa: F401
+from harness.subnet import add_simulated_port
 from harness.traffic import flow
 
 FAST = "<Burst>\nSampleInterval 0.001\n</Burst>"
@@ -219,7 +219,7 @@ def test_only_what_the_selected_series_need_is_read(collectd, tree, faulty, patt
     assert len(collectd.messages("nothing is sampled")) == (not files)
 
 
-def test_by_mad_a_sample_is_one_request(collectd, tree, subnet):  # noqa: F811
+def test_by_mad_a_sample_is_one_request(collectd, tree, subnet):
     port = add_simulated_port(tree, subnet.start())
     collectd.start('Collect "pcie"\nCountersByMAD true\nBurst true', sysfs=tree,
                    env=subnet.watched_env(wide=1))
