@@ -53,7 +53,7 @@ struct flight_port {
   } tracks[FLIGHT_ROUND_TRACKS];
   size_t track_count;
 
-  /* The writer's own, for the file at hand. */
+  /* The writer's own, for the current file. */
   struct flight_port_output {
     unsigned process; /* 0 until the file has named it */
     uint64_t next_sample, next_point;
@@ -85,7 +85,7 @@ struct flight_recorder {
   uint64_t
       writing_since; /* the writer last let go of the lock; 0 if it is idle */
   bool has_warned;   /* of the disk, since it last served well */
-  bool was_delayed;  /* by the disk, in the file at hand */
+  bool was_delayed;  /* by the disk, in the current file */
   struct history written; /* of char[RECORD_NAME_SIZE], yet to be reported */
 };
 

@@ -4,6 +4,7 @@
 
 #define OUTLIER 16  /* times the usual cost */
 #define SMOOTHING 8 /* polls */
+#define FEW_POLLS 8
 #define HIGHEST_FIRST_COST (25 * MILLISECOND)
 #define HIGHEST_COST (10 * SECOND)
 #define LONGEST_WAIT (600 * SECOND)
@@ -13,10 +14,21 @@
 
 void pace_learn(struct pace *pace, uint64_t took) {
   took = MAX_OF(took, MICROSECOND);
+  if (pace->polls++ % FEW_POLLS == 0) {
+    pace->quickest[1] = pace->quickest[0] != 0 ? pace->quickest[0] : took;
+    pace->quickest[0] = took;
+  }
+  pace->quickest[0] = MIN_OF(pace->quickest[0], took);
+
   uint64_t usual = pace->cost != 0 ? MIN_OF(pace->cost, OUTLIER * took)
                                    : MIN_OF(took, HIGHEST_FIRST_COST);
   took = MIN_OF(took, MIN_OF(OUTLIER * usual, HIGHEST_COST));
   pace->cost = (usual * (SMOOTHING - 1) + took) / SMOOTHING;
+}
+
+uint64_t pace_read_time(const struct pace *pace) {
+  uint64_t quickest = MIN_OF(pace->quickest[0], pace->quickest[1]);
+  return MIN_OF(quickest, pace->cost) / MAX_OF(pace->reads, 1);
 }
 
 static uint64_t time_to_earn(uint64_t cost, double share) {

@@ -10,15 +10,20 @@
 /* Deadlines lie on a grid, `period` apart from `epoch` on. */
 struct pace {
   uint64_t epoch;
-  uint64_t period;     /* 0 never waits */
-  uint64_t cost;       /* what a poll usually takes; 0 for one that is free */
-  unsigned reads;      /* that make up a poll */
+  uint64_t period;      /* 0 never waits */
+  uint64_t cost;        /* what a poll usually takes; 0 for one that is free */
+  unsigned reads;       /* that make up a poll */
+  uint64_t quickest[2]; /* of the last few polls, and of the few before them */
+  unsigned polls;
   uint64_t paid_until; /* the time whose share the polls have used up */
   bool is_slowed;      /* the share set the last deadline, not the period */
 };
 
 /* Follows what polls take, but for a single one that was held up. */
 void pace_learn(struct pace *pace, uint64_t took);
+
+/* What a read takes at least. A busy host raises the cost, but not this. */
+uint64_t pace_read_time(const struct pace *pace);
 
 /* The deadline after a poll from `start` to `end`: never one that has passed,
  * and late enough for the polls to take no more than `share` of the time. A

@@ -303,8 +303,7 @@ static int watch_card(struct scheduler *scheduler, struct scheduler_card *card,
     budget_division_add(&division, &task->pace);
     if (is_shared)
       budget_division_add(shared, &task->pace);
-    read_time =
-        MAX_OF(read_time, task->pace.cost / MAX_OF(task->pace.reads, 1));
+    read_time = MAX_OF(read_time, pace_read_time(&task->pace));
     has_waiting |= !task->is_taken;
   }
   card->share = budget_division_result(&division);

@@ -91,11 +91,14 @@ def test_rates_are_in_true_units_and_empty_while_unknown(tree, faulty):
     counters = tree.add("mlx5_0").port.path / "counters"
     faulty.flow([counters / "port_xmit_data"], 100e9 / 32)
     faulty.flow([counters / "port_rcv_packets"], 3e6)
-    rows = rows_of(record(faulty, "-d", "mlx5_0", "-i", "20", "-c", "30", "--rates").stdout)
     expected = {"tx_gbps": 100, "rx_gbps": 0, "tx_pps": 0, "rx_pps": 3e6, "rx_drops_per_sec": 0}
-    assert list(rows[0].items())[24:] == [(name, "") for name in expected]
-    assert {name: statistics.median(float(row[name]) for row in rows if row[name])
-            for name in expected} == pytest.approx(expected, rel=0.1)
+
+    def attempt():
+        rows = rows_of(record(faulty, "-d", "mlx5_0", "-i", "20", "-c", "30", "--rates").stdout)
+        assert list(rows[0].items())[24:] == [(name, "") for name in expected]
+        return {name: statistics.median(float(row[name]) for row in rows if row[name])
+                for name in expected} == pytest.approx(expected, rel=0.05)
+    wait_for(attempt, UNDISTURBED)
 
 
 def test_a_coarse_counter_has_no_spike_in_its_rate_and_meets_no_trigger(tree):

@@ -111,6 +111,17 @@ TEST(without_a_budget_only_the_period_counts) {
   assert_false(pace.is_slowed);
 }
 
+TEST(the_read_time_follows_the_firmware_and_not_the_load) {
+  struct pace pace = {.reads = 4};
+  for (unsigned i = 0; i < 100; i++) {
+    pace_learn(&pace, i % 4 == 0 ? 80 * MICROSECOND : 3 * MILLISECOND);
+    assert_int_equal(pace_read_time(&pace), 20 * MICROSECOND);
+  }
+  for (unsigned i = 0; i < 50; i++)
+    pace_learn(&pace, 2 * MILLISECOND);
+  assert_in_range(pace_read_time(&pace), 490 * MICROSECOND, 500 * MICROSECOND);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(missed_deadlines_are_skipped),
@@ -120,6 +131,7 @@ int main(void) {
       cmocka_unit_test(a_read_just_over_its_share_loses_little),
       cmocka_unit_test(rare_dear_reads_count_against_the_budget),
       cmocka_unit_test(without_a_budget_only_the_period_counts),
+      cmocka_unit_test(the_read_time_follows_the_firmware_and_not_the_load),
       cmocka_unit_test(one_long_read_does_not_slow_what_follows),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -42,7 +42,7 @@ static bool step(struct scheduler_task *task, struct sockets *sockets,
   while (script->blocks)
     pause_briefly();
   pace->period = MILLISECOND;
-  pace->cost = script->read_time;
+  pace_learn(pace, script->read_time);
   pace->reads = 1;
   script->steps++;
   script->is_in_step = false;
