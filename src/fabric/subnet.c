@@ -201,14 +201,19 @@ static bool has_moved(const struct subnet *subnet,
 }
 
 static void free_forgotten(struct subnet *subnet) {
-  struct subnet_switch *each, *next;
+  struct subnet_switch *each, *next, *removed = NULL;
   HASH_ITER(hh, subnet->switches, each, next) {
     if (!each->is_forgotten)
       continue;
     subnet->next_due = NULL;
     subnet->port_count -= each->port_count;
     HASH_DEL(subnet->switches, each);
-    free(each);
+    each->next_on_path = removed;
+    removed = each;
+  }
+  for (; removed != NULL; removed = next) {
+    next = removed->next_on_path;
+    free(removed);
   }
 }
 

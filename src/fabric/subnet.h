@@ -130,10 +130,10 @@ struct subnet {
 };
 
 #define FOR_EACH_SWITCH(each, subnet)                                          \
-  for (struct subnet_switch *each = (subnet)->switches; (each) != NULL;        \
+  for (struct subnet_switch * (each) = (subnet)->switches; (each) != NULL;     \
        (each) = (each)->hh.next)
 #define FOR_EACH_PORT(each, owner)                                             \
-  for (struct switch_port *each = (owner)->ports;                              \
+  for (struct switch_port * (each) = (owner)->ports;                           \
        (each) < (owner)->ports + (owner)->port_count; (each)++)
 
 /* Finds the switch, or adds it with all still to discover. Returns 0, -ENOMEM,

@@ -143,13 +143,15 @@ static struct umad_channel *find_same(const struct umad_channel *wanted) {
 }
 
 static void close_unused(void) {
-  struct umad_channel *channel, *next;
-  LL_FOREACH_SAFE(channels, channel, next) {
+  for (struct umad_channel **link = &channels; *link != NULL;) {
+    struct umad_channel *channel = *link;
     if (channel->users == 0 &&
         (channel->is_dead || clock_now() - channel->last_used > IDLE_TIME)) {
-      LL_DELETE(channels, channel);
+      *link = channel->next;
       umad_close_port(channel->fd);
       free(channel);
+    } else {
+      link = &channel->next;
     }
   }
 }

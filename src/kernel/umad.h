@@ -42,9 +42,9 @@ struct umad_call {
    * node was silent; -EBUSY if not even our own kernel has answered lately; or
    * -ECANCELED. */
   int status;
-  bool was_sent;
   uint64_t time; /* of the reply */
   uint8_t data[MAD_DATA_SIZE];
+  bool was_sent;
 
   uint32_t transaction;
   struct umad_call *next;

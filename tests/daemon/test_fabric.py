@@ -5,7 +5,7 @@ A leaf's ports 1 and 2 lead to hosts, 3 and 4 to the spines, and 5 has no cable.
 import pytest
 
 from harness import wait_for
-from harness.subnet import ERRORS, TRAFFIC, add_simulated_port, fat_tree, subnet  # noqa: F401
+from harness.subnet import ERRORS, TRAFFIC, add_simulated_port, fat_tree
 
 POD = "fabric-pod"
 SUMMARY = 'Counter "/^gauge-(switches|hosts|links|sweep)/" "/^derive-mad/"'

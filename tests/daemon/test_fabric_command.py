@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import RDMASTAT, rdmastat
-from harness.subnet import fat_tree, subnet  # noqa: F401
+from harness.subnet import fat_tree
 
 
 def report(subnet, *arguments):

@@ -3,7 +3,7 @@ import collections
 import itertools
 
 from harness import wait_for
-from harness.subnet import ERRORS, TRAFFIC, add_simulated_port, fat_tree, subnet  # noqa: F401
+from harness.subnet import ERRORS, TRAFFIC, add_simulated_port, fat_tree
 
 PORT = "ibsim0-1"
 DISTINCT = {name: 3 + n for n, name in enumerate(ERRORS)} | {
