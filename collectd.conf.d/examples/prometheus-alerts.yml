@@ -33,7 +33,8 @@ groups:
   # events into 6.
   - name: rdma-links
     rules:
-      # A port that was never up is taken to be unused. It keeps itself firing past the day.
+      # A port that was never up is taken to be unused. Unlike the plugin, this knows one that was
+      # up before a reboot. It keeps itself firing past the day.
       - alert: RdmaPortDown
         expr: >
           collectd_rdma_gauge{type="active"} == 0
@@ -41,7 +42,9 @@ groups:
             max_over_time(collectd_rdma_gauge{type="active"}[1d]) == 1
             or collectd_rdma_gauge{type="finding_link"} > 0
             or ALERTS{alertname="RdmaPortDown"})
-          unless on (instance, rdma) collectd_rdma_gauge{type="health"} == 0
+          unless on (instance, rdma) (
+            collectd_rdma_gauge{type="health"} == 0
+            unless on (instance, rdma) collectd_rdma_gauge{type="unused"})
         for: 1m
         labels: {severity: critical}
         annotations:

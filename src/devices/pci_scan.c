@@ -82,6 +82,14 @@ static int mark_device(const struct sysfs_entry *entry, void *context) {
   return 0;
 }
 
+static bool is_same_model(const struct pci_function *a,
+                          const struct pci_function *b) {
+  for (size_t i = 0; i < COUNT_OF(a->model); i++)
+    if (strcmp(a->model[i], b->model[i]) != 0)
+      return false;
+  return true;
+}
+
 /* Returns false if it is none: if no function of its model has a device, if a
  * guest has it, or if it works for the device of its card's other function, as
  * in a bond. */
@@ -95,9 +103,7 @@ static bool describe_bare(const struct pci_scan *scan,
   text_copy(bare->address, PCI_ADDRESS_SIZE, function->address);
   for (size_t i = 0; i < scan->count; i++) {
     const struct pci_function *other = &scan->functions[i];
-    if (!other->has_device || strcmp(other->model[0], function->model[0]) ||
-        strcmp(other->model[1], function->model[1]) ||
-        strcmp(other->model[2], function->model[2]))
+    if (!other->has_device || !is_same_model(other, function))
       continue;
     if ((bare->has_driver && strcmp(other->driver, function->driver) != 0) ||
         (bare->has_netdev && pci_same_card(other->address, function->address)))

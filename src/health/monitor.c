@@ -11,7 +11,7 @@
 struct monitor {
   struct host_record host;
   bool lacks_memory; /* in this round */
-  bool selects_health;
+  bool selects_health, selects_unused;
   uint32_t selected; /* the CHECK_BITs whose series are */
   char series[CHECK_COUNT][NAME_SIZE];
 };
@@ -39,6 +39,8 @@ struct monitor *monitor_create(const struct health_options *options,
   }
   monitor->selects_health =
       series != NULL && selection_accepts(series, TYPE_GAUGE, "health");
+  monitor->selects_unused =
+      series != NULL && selection_accepts(series, TYPE_GAUGE, "unused");
   return monitor;
 }
 
@@ -197,6 +199,14 @@ static unsigned add_findings(const struct monitor *monitor,
   return worst;
 }
 
+/* Only a guess: a database that saw the port before a reboot knows better. */
+static bool is_taken_for_unused(const struct host_record *host,
+                                const struct node_record *port) {
+  return host->options->expectations.count == 0 && port_is_down(port) &&
+         (PHYSICAL_KINDS & KIND_BIT(port->history.kind)) &&
+         !(port->open & CHECK_BIT(CHECK_LINK));
+}
+
 /* A port that is not being judged is not fine: it has no value. */
 static unsigned add_device(const struct monitor *monitor,
                            const struct device_record *owner,
@@ -212,6 +222,9 @@ static unsigned add_device(const struct monitor *monitor,
     if (monitor->selects_health &&
         (level > 0 || (is_judged && (i == 0 || record->state != 0))))
       batch_add_gauge(batch, record->instance, "health", level);
+    if (monitor->selects_unused && is_judged &&
+        is_taken_for_unused(&monitor->host, record))
+      batch_add_gauge(batch, record->instance, "unused", 1);
   }
   return worst;
 }

@@ -56,7 +56,8 @@ struct finding records_subject(const struct device_record *owner,
   if (owner == NULL)
     return finding_on_host();
   const struct device *device =
-      record_plan(owner) != NULL ? owner->entry->device : NULL;
+      owner->entry != NULL && record_plan(owner) != NULL ? owner->entry->device
+                                                         : NULL;
   struct finding finding =
       device != NULL
           ? finding_on_node(device, &device->nodes[record - owner->nodes])
@@ -110,7 +111,8 @@ static bool fit_nodes(const struct host_record *host,
   if (same == device->node_count && same == record->node_count)
     return true;
 
-  struct node_record *nodes = calloc(device->node_count, sizeof(*nodes));
+  struct node_record *nodes =
+      calloc(MAX_OF(device->node_count, 1), sizeof(*nodes));
   if (nodes == NULL)
     return false;
   nodes[0] = record->nodes[0];

@@ -76,6 +76,8 @@ def test_alerts_last_as_long_as_the_trouble(tmp_path):
         case({("p-1", "active"): "0x99", ("p-1", "finding_link"): "2x99"},
              {1: ["RdmaFinding", "RdmaPortDown"]}),
         case({("vf-1", "active"): "1x9 0x99", ("vf-1", "health"): "0x108"}, {1: []}),
+        case({("p-1", "active"): "1x9 0x99", ("p-1", "health"): "0x108",
+              ("p-1", "unused"): "_x10 1x99"}, {1: ["RdmaPortDown"]}),
         case({("p-1", "finding_pause"): "1x115 0x9"}, {1: ["RdmaFinding"], 2: []}),
     ], "1m")
 

@@ -8,7 +8,7 @@ import pytest
 
 from harness import RDMASTAT, rdmastat
 from harness.hosts import DISABLED, DOWN, GEN4, HALF_RATE, Host, write
-from harness.subnet import add_simulated_port, subnet  # noqa: F401
+from harness.subnet import add_simulated_port
 
 
 @pytest.fixture
@@ -269,7 +269,7 @@ def test_devices_that_are_left_out_are_a_warning(host):
     assert "1 devices are left out" in host.examine()["warning", "plugin", "left_out"]
 
 
-def test_errors_at_the_far_end_name_the_cable(collectd, tree, subnet, tmp_path):  # noqa: F811
+def test_errors_at_the_far_end_name_the_cable(collectd, tree, subnet, tmp_path):
     port = add_simulated_port(tree, subnet.start())
     collectd.start('AlsoCollect "peer" "health"', sysfs=tree, env=subnet.env())
     collectd.until(lambda values: "ibsim0-1/derive-peer_symbol_error" in values)

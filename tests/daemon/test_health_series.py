@@ -43,6 +43,12 @@ def test_a_finding_is_its_severity_while_it_is_open_and_then_zero(collectd, host
         "mlx5_0-1/finding_link": 0, "mlx5_1/finding_pcie": 0})
 
 
+def test_a_cable_that_was_never_active_is_marked_as_unused(collectd, host):
+    write(host.rails[0].port, DOWN)
+    start(collectd, host)
+    assert [key for key in collectd.whole_round() if "unused" in key] == ["mlx5_0-1/gauge-unused"]
+
+
 def test_a_vanished_device_keeps_its_series_until_it_returns(collectd, host):
     start(collectd, host)
     host.remove(host.rails[1])

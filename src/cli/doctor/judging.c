@@ -41,7 +41,8 @@ void judging_take_expect(struct health_options *health, const char *text) {
     char key[PAIR_SIZE], error[EXPECTATION_ERROR_SIZE];
     const char *value = next_pair("--expect", &text, key);
     enum expect_key which = 0;
-    while (which < EXPECT_KEY_COUNT && strcmp(expect_keys[which].word, key))
+    while (which < EXPECT_KEY_COUNT &&
+           strcmp(expect_keys[which].word, key) != 0)
       which++;
     if (which == EXPECT_KEY_COUNT)
       command_usage_error("--expect has no key '%s'. Choose from: ports, rate, "
