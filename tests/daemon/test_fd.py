@@ -79,6 +79,21 @@ def test_a_trace_is_found_beneath_the_folder_and_an_overlap_counts_once(files, t
     assert lines(session) == lines(files)
 
 
+@pytest.mark.parametrize("version", ["ctf-1.8", "ctf-2"])
+def test_real_snapshots_are_read_and_ctf_2_needs_babeltrace_2_1(tmp_path, version):
+    require_module()
+    session = unpack(RECORDED / "snapshots.tar.xz", tmp_path) / version
+    if version == "ctf-2" and run("babeltrace2", "--version").stdout.split()[1].startswith("2.0."):
+        result = rdmastat("fd", session, check=False)
+        assert (result.returncode, result.stdout) == (1, "")
+        assert all(words in result.stderr
+                   for words in ("CTF 2", "babeltrace 2.1", "--trace-format=ctf-1.8"))
+        return
+    found = lines(session, "--pname", "mixer", "-p", "data")
+    calls = collections.Counter(line.call for line in found)
+    assert (calls["pwrite64"], calls["openat2"], calls["copy_file_range"]) == (2 * 60, 2, 2)
+
+
 def test_the_traces_of_two_sessions_are_not_mixed(files, rping, tmp_path):
     result = rdmastat("fd", tmp_path, check=False)
     assert (result.returncode, result.stdout) == (1, "")
@@ -256,6 +271,8 @@ def test_a_loss_in_the_first_packet_is_reported(files):
     with open(files / "kernel" / "ch_1", "r+b") as stream:
         stream.seek(72)  # events_discarded, by the trace's metadata
         stream.write(b"\5")
+    if "discarded" not in run("babeltrace2", files).stderr:
+        pytest.skip("from 2.1, babeltrace does not tell of such a loss")
     assert "lost events" in rdmastat("fd", "-q", files).stderr
 
 

@@ -85,7 +85,8 @@ static bool is_ctf_2(int fd, bool has_packets) {
          byte == (has_packets ? 2 : RECORD_SEPARATOR);
 }
 
-/* babeltrace 2.0 waits for ever for the rest of a metadata packet. */
+/* babeltrace 2.0 waits for ever for the rest of a metadata packet, and 2.1
+ * aborts at a file that is too short to have a format. */
 static int check_metadata(const char *folder, bool *has_ctf_2, char *error,
                           size_t error_size) {
   char path[PATH_MAX];
@@ -99,6 +100,12 @@ static int check_metadata(const char *folder, bool *has_ctf_2, char *error,
   uint64_t expected = metadata_size(fd);
   *has_ctf_2 |= is_ctf_2(fd, expected > 0);
   close(fd);
+  if (size < METADATA_HEADER_SIZE) {
+    text_format(error, error_size,
+                "it is truncated or damaged: %s has only %" PRIu64 " bytes",
+                path, size);
+    return -1;
+  }
   return size < expected
              ? report_truncated(path, size, expected, error, error_size)
              : 0;

@@ -71,6 +71,10 @@ static int attach(struct entry_points *points, enum entry_point point,
   const char *function = functions[point].name;
   int in_tracefs =
       kprobe_attach_in_tracefs(function, generation, points->return_program);
+  /* A process that was ending may have removed the definition just then. */
+  if (in_tracefs == -ENOENT || in_tracefs == -EINVAL)
+    in_tracefs =
+        kprobe_attach_in_tracefs(function, generation, points->return_program);
   int fd = in_tracefs >= 0 || error_is_shortage(in_tracefs)
                ? in_tracefs
                : kprobe_attach(function, true, points->return_program);
