@@ -13,12 +13,14 @@ LEVELS = {1: "warning", 2: "critical"}
 class Witnesses:
     def __init__(self, collectd, state, ports):
         self.collectd, self.state = collectd, state
-        collectd.start('Collect "health"', interval=0.5)
+        self.ports = ",".join(ports)
+        collectd.start(f'Collect "health"\nPort "{self.ports}"', interval=0.5)
         collectd.until(lambda values: all(values[f"{port}/gauge-health"] == 0 for port in ports))
         collectd.whole_round()
 
     def examined(self):
-        report = json.loads(rdmastat("doctor", "--json", "--state", self.state, check=False).stdout)
+        report = json.loads(rdmastat("doctor", "--json", "--state", self.state, "-d", self.ports,
+                                     check=False).stdout)
         return {(found["severity"], found["instance"], found["topic"])
                 for found in report["findings"] if found["severity"] != "note"}
 
