@@ -9,7 +9,7 @@ $(BUILD)/unit/test_processes_scan: private EXTRA_LIBS = $(patsubst %,-Xlinker --
 $(BUILD)/unit/test_processes_traffic: private EXTRA_LIBS = $(patsubst %,-Xlinker --wrap=%, \
 	$(FAILING_CALLS) $(PROCESSES_FAKES) netlink_exchange task_process task_name task_job)
 
-# Jobs under Slurm, and one with thousands of QPs. They are too slow for `make check`.
+# Slurm, thousands of QPs and slow scans take too long for `make check`.
 SLURM_SERVERS := munge slurmctld slurmd
 deps-jobs:
 	@NOT_AT_BOOT='$(SLURM_SERVERS)' scripts/install-packages $(SLURM_SERVERS) slurm-client procps

@@ -30,7 +30,8 @@ def measure_reads(report, adapter, hold):
         report.figure(f"a read of {counters} hw counters, {sets} sets", read, "commands",
                       at_most=1 + sets * counters)
         dump = commands(adapter, lambda: run("rdma", "statistic", "qp", "show"))
-        report.figure(f"a dump of {sets} sets", dump, "commands", at_most=sets)
+        # A set that does not fit a datagram is queried again for the next.
+        report.figure(f"a dump of {sets} sets", dump, "commands", at_most=1.25 * sets)
     holder.end()
 
 
