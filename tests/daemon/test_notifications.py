@@ -20,16 +20,16 @@ def settle(collectd, rounds=3):
         collectd.whole_round()
 
 
-def news(collectd):
+def sent(collectd):
     """Without stalls, which a busy machine can cause."""
     return [n[:3] for n in collectd.notifications() if n.topic != "stall"]
 
 
 def expect(collectd, *expected):
     """Waits for so many notifications in all, and gives the message of the last."""
-    wait_for(lambda: len(news(collectd)) >= len(expected), f"the notifications {expected}")
+    wait_for(lambda: len(sent(collectd)) >= len(expected), f"the notifications {expected}")
     settle(collectd)
-    assert news(collectd) == list(expected)
+    assert sent(collectd) == list(expected)
     return [n.message for n in collectd.notifications() if n.topic != "stall"][-1]
 
 
@@ -79,10 +79,10 @@ def test_a_flapping_link_makes_no_storm_and_the_last_word_is_true(collectd, tree
             port.write("state", state)
             port.write("counters/link_downed", flaps)
             collectd.until(lambda values: values["mlx5_0-1/gauge-active"] == (state == ACTIVE))
-    wait_for(lambda: news(collectd)[-1][0] == "OKAY", "the all-clear")
-    assert len(news(collectd)) <= 8
+    wait_for(lambda: sent(collectd)[-1][0] == "OKAY", "the all-clear")
+    assert len(sent(collectd)) <= 8
     port.write("state", DOWN)
-    wait_for(lambda: news(collectd)[-1] == ("FAILURE", "mlx5_0-1", "link"), "the last failure")
+    wait_for(lambda: sent(collectd)[-1] == ("FAILURE", "mlx5_0-1", "link"), "the last failure")
 
 
 def test_a_rate_below_the_ports_best(collectd, tree):
@@ -113,7 +113,7 @@ def test_pcie_below_its_maximum(collectd, tree):
     expect(collectd, degraded, ("OKAY", "mlx5_0", "pcie"))
 
 
-def test_each_newly_saturated_counter_is_news(collectd, tree):
+def test_each_newly_saturated_counter_is_told(collectd, tree):
     port = tree.add("mlx5_0").port
     port.write("counters/symbol_error", 65534)
     port.write("counters/port_xmit_discards", 65535)
@@ -170,7 +170,7 @@ def test_a_stall_is_told_after_a_second(collectd, tree, faulty):
     wait_for(lambda: collectd.notifications()[-1].severity == "OKAY", "the all-clear")
     assert [n[:3] for n in collectd.notifications()[:2]] == [
         ("WARNING", "mlx5_0", "stall"), ("OKAY", "mlx5_0", "stall")]
-    assert news(collectd) == []
+    assert sent(collectd) == []
 
 
 def test_a_state_that_cannot_be_read_gives_no_verdict_and_no_all_clear(collectd, tree, faulty):
@@ -202,7 +202,7 @@ def test_a_strange_name_stays_text(collectd, tree):
     port = tree.add("a\n\x1b[2J%s" + "é" * 27).port
     start(collectd, tree)
     port.write("state", DOWN)
-    wait_for(lambda: news(collectd), "the failure")
+    wait_for(lambda: sent(collectd), "the failure")
     assert collectd.notifications()[-1].message == (
         "a??[2J%s" + "é" * 27 + " port 1: The link is down. Check the cable and the switch port.")
 
@@ -212,4 +212,4 @@ def test_notify_turns_them_off(collectd, tree, option, count):
     tree.add("mlx5_0").add_pcie(width=8)
     start(collectd, tree, option)
     settle(collectd)
-    assert len(news(collectd)) == count
+    assert len(sent(collectd)) == count

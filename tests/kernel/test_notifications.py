@@ -5,7 +5,7 @@ from harness import wait_for
 from harness.guest import sh, soft_roce
 
 
-def news(collectd):
+def sent(collectd):
     """Without stalls, which a busy machine can cause."""
     return [n[:3] for n in collectd.notifications() if n.topic != "stall"]
 
@@ -21,8 +21,8 @@ def test_the_life_of_a_link_and_its_device(collectd):
 
     def expect(*more):
         expected.extend(more)
-        wait_for(lambda: len(news(collectd)) >= len(expected), f"the notifications {expected}")
-        assert news(collectd) == expected
+        wait_for(lambda: len(sent(collectd)) >= len(expected), f"the notifications {expected}")
+        assert sent(collectd) == expected
 
     with soft_roce("rxe1", "cable"):
         start(collectd)
@@ -49,12 +49,12 @@ def test_the_life_of_a_link_and_its_device(collectd):
         sh("rdma link del rail1")
         expect(("FAILURE", "rail1", "vanished"))
         sh("rdma link add rail1 type rxe netdev cable")
-        wait_for(lambda: ("OKAY", "rail1", "vanished") in news(collectd), "the all-clear")
+        wait_for(lambda: ("OKAY", "rail1", "vanished") in sent(collectd), "the all-clear")
 
-        before = len(news(collectd))
+        before = len(sent(collectd))
         for state in ["up", "down"] * 5:
             sh(f"ip link set cable {state}")
             collectd.until(lambda v: v["rail1-1/gauge-active"] == (state == "up"))
-        wait_for(lambda: [n[0] for n in news(collectd) if n[2] == "link"][-1] == "FAILURE",
+        wait_for(lambda: [n[0] for n in sent(collectd) if n[2] == "link"][-1] == "FAILURE",
                  "the last failure")
-        assert len(news(collectd)) - before <= 7, "a flapping link made a storm"
+        assert len(sent(collectd)) - before <= 7, "a flapping link made a storm"
