@@ -1,8 +1,8 @@
 /* A monitor whose allocations and file operations fail, or never return.
  * mk/nixl.mk sends those calls through the functions here. */
+#include "failing_calls.h"
 #include "nixl_producer.h"
 #include "nixl_scratch.h"
-#include "wrap.h"
 
 #include "base/clock.h"
 #include "nixl/monitor.h"
@@ -15,26 +15,6 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-static atomic_int calls_left; /* the call that takes it to 0 fails */
-static atomic_bool is_hanging, has_hung;
-
-static bool fails(int error) {
-  while (is_hanging) {
-    has_hung = true;
-    clock_sleep_until(clock_now() + MILLISECOND);
-  }
-  if (calls_left <= 0 || --calls_left > 0)
-    return false;
-  errno = error;
-  return true;
-}
-
-WRAP(void *, calloc, (size_t n, size_t size), (n, size), ENOMEM, NULL)
-WRAP(void *, reallocarray, (void *old, size_t n, size_t size), (old, n, size),
-     ENOMEM, NULL)
-WRAP(void *, malloc, (size_t size), (size), ENOMEM, NULL)
-WRAP(int, open, (char *path, int flags, mode_t mode), (path, flags, mode),
-     EMFILE, -1)
 WRAP(int, openat, (int at, char *path, int flags), (at, path, flags), EMFILE,
      -1)
 WRAP(DIR *, fdopendir, (int fd), (fd), ENOMEM, NULL)
@@ -47,9 +27,6 @@ WRAP(ssize_t, pread, (int fd, void *out, size_t size, off_t at),
 WRAP(void *, mmap,
      (void *at, size_t size, int access, int flags, int fd, off_t from),
      (at, size, access, flags, fd, from), ENOMEM, MAP_FAILED)
-WRAP(int, pthread_create,
-     (pthread_t * thread, void *how, void *(*run)(void *), void *data),
-     (thread, how, run, data), EAGAIN, EAGAIN)
 
 static char pattern[128], *patterns[] = {pattern};
 static const struct nixl_monitor_options options = {
