@@ -30,10 +30,18 @@ static bool is_pause(const struct curve *curve, uint64_t span, uint64_t gap) {
 static size_t add_change(struct curve *curve, uint64_t time, uint64_t amount,
                          struct curve_point *points) {
   uint64_t span = time - curve->changed, gap = time - curve->polled;
-  size_t count = release_first(curve, span, points);
+
   uint64_t cadence = time - curve->before - curve->shortest_gap;
   if (curve->cadence == 0 || cadence < curve->cadence)
     curve->cadence = cadence;
+
+  size_t count = 0;
+  if (curve->first_start != 0 &&
+      is_pause(curve, curve->changed - curve->first_start, gap)) {
+    points[count++] = (struct curve_point){curve->first_start, 0};
+    curve->first_start = curve->changed - MAX_OF(curve->cadence, gap);
+  }
+  count += release_first(curve, span, points + count);
 
   if (is_pause(curve, span, gap)) {
     points[count++] = (struct curve_point){curve->changed, 0};
@@ -86,7 +94,15 @@ size_t curve_add(struct curve *curve, uint64_t start, uint64_t end,
 
 size_t curve_end(struct curve *curve, struct curve_point points[CURVE_POINTS]) {
   uint64_t rest = curve->polled - curve->changed;
-  size_t count = release_first(curve, rest, points);
+  size_t count = 0;
+  bool is_isolated = curve->first_start != 0 &&
+                     curve->changed - curve->first_start >= SURE_SPAN;
+  if (is_isolated)
+    points[count++] = (struct curve_point){curve->first_start, 0};
+  count += release_first(curve, rest, points + count);
+  /* The time of a counter's only change is known, though its rate is not. */
+  if (is_isolated)
+    points[count - 1].time = curve->before;
   if (rest > 0 &&
       (curve->cadence == 0 || is_pause(curve, rest, curve->shortest_gap))) {
     points[count++] = (struct curve_point){curve->changed, 0};

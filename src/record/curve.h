@@ -17,7 +17,7 @@ struct curve_point {
   double rate;
 };
 
-#define CURVE_POINTS 3 /* the most that one call gives */
+#define CURVE_POINTS 4 /* the most that one call gives */
 
 /* All zero is a counter that has not been polled. */
 struct curve {

@@ -52,6 +52,26 @@ TEST(bursts_are_drawn_where_and_as_high_as_they_were) {
     assert_int_equal(rate_at(&drawing, ms), ms % 200 < 20 ? RATE : 0);
 }
 
+TEST(so_is_the_first_burst_of_an_idle_counter) {
+  struct drawing drawing = {0};
+  for (uint64_t ms = 0, value = 0; ms < 1000; ms++) {
+    poll_at(&drawing, ms, value);
+    value += ms / 50 == 10 ? MILLISECOND : 0;
+  }
+  finish(&drawing);
+  for (uint64_t ms = 0; ms < 999; ms++)
+    assert_int_equal(rate_at(&drawing, ms), ms / 50 == 10 ? RATE : 0);
+}
+
+TEST(an_only_change_is_drawn_at_its_time_and_is_no_spike) {
+  struct drawing drawing = {0};
+  for (uint64_t ms = 0; ms < 1000; ms++)
+    poll_at(&drawing, ms, ms < 500 ? 7 : 8);
+  finish(&drawing);
+  for (uint64_t ms = 0; ms < 999; ms++)
+    assert_int_equal(rate_at(&drawing, ms), ms == 499 ? 2 : 0);
+}
+
 TEST(coarse_steps_are_drawn_level) {
   struct drawing drawing = {0};
   for (uint64_t ms = 49; ms < 1000; ms++)
@@ -104,6 +124,8 @@ TEST(a_return_from_zero_makes_no_spike) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(bursts_are_drawn_where_and_as_high_as_they_were),
+      cmocka_unit_test(so_is_the_first_burst_of_an_idle_counter),
+      cmocka_unit_test(an_only_change_is_drawn_at_its_time_and_is_no_spike),
       cmocka_unit_test(coarse_steps_are_drawn_level),
       cmocka_unit_test(a_late_poll_makes_no_spike),
       cmocka_unit_test(nor_does_a_poll_that_is_held_up_after_its_read),
