@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* A window this many times its uncertainty reads at most a tenth too low. */
+/* A window this many times its uncertainty is off by a tenth at most. */
 #define WINDOW_UNCERTAINTIES 10
 
 /* Whether the way from `a` to `c` through `b` bends upwards. */
@@ -73,8 +73,11 @@ static void close_window(struct meter *meter) {
   const struct counter_step *window = &meter->window;
   if (window->amount == 0)
     return;
-  double rate = (double)window->amount * SECOND /
-                (double)MAX_OF(window->to - window->from, 1);
+  /* The window begins a read before its first change, which a steady flow would
+   * always show as a loss. */
+  uint64_t length = window->to - window->from;
+  length -= MIN_OF(meter->least_uncertainty, length / WINDOW_UNCERTAINTIES);
+  double rate = (double)window->amount * SECOND / (double)MAX_OF(length, 1);
   count_rate(meter, (uint64_t)MIN_OF(rate, (double)INT64_MAX), window->to);
   meter->window = (struct counter_step){0};
 }
@@ -103,6 +106,8 @@ void meter_add(struct meter *meter, uint64_t time, enum motion motion,
   /* A pause must not dilute the end of the burst before it. */
   if (is_long_enough(step, step->uncertainty))
     close_window(meter);
+  if (meter->window.amount == 0 || step->uncertainty < meter->least_uncertainty)
+    meter->least_uncertainty = step->uncertainty;
   counter_step_add(&meter->window, step, 1);
   if (is_long_enough(&meter->window, step->uncertainty))
     close_window(meter);

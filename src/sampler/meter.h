@@ -1,6 +1,7 @@
 /* The peak and the 99th percentile of a counter's rate, in constant memory.
- * Each rate is an amount divided by the longest time that it could have taken,
- * so it may be lower than the truth but not higher. */
+ * The peak is an amount divided by the longest time that it could have taken,
+ * so it may be lower than the truth but not higher. The percentile is an
+ * estimate, and never above the peak. */
 #ifndef SAMPLER_METER_H
 #define SAMPLER_METER_H
 
@@ -20,6 +21,7 @@ struct meter {
   uint64_t peak_from, peak_to;
   uint64_t shortest;          /* of the steps; 0 if there was none */
   struct counter_step window; /* the steps that `rates` still lacks */
+  uint64_t least_uncertainty; /* of those steps */
   uint64_t counted_until;     /* the time that `rates` covers */
 
   /* Where a run of steps that gives a new peak could start: the lower convex

@@ -10,8 +10,8 @@
 #include <string.h>
 #include <sys/queue.h>
 
-/* With fewer polls, a steady flow would read more than a tenth too low. */
-#define ENOUGH_POLLS 12
+/* With fewer polls, a steady flow would read more than 5% too low. */
+#define ENOUGH_POLLS 24
 #define RATE_SERIES "burst_samples_per_second"
 #define WINDOW_SERIES "burst_window_us"
 

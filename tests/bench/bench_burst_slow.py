@@ -12,7 +12,7 @@ from harness.tree import Tree
 HEIGHT = 100e9
 BUDGET = 0.2
 READS = 4  # of a sample
-ROUNDS = 3
+ROUNDS = 4
 OPTIONS = 'Collect "pcie"\n<Burst>\nSampleInterval 0.001\n</Burst>'
 
 
@@ -54,7 +54,7 @@ def steady(report, folder):
         faulty.firmware(5)
         [p99] = watch(folder, faulty, "tx_p99_bits_per_second")
     report.figure("16 cards, 5 ms a read: lowest p99 of a steady flow", 100 * min(p99) / HEIGHT,
-                  "%", at_least=85)
+                  "%", at_least=94)
 
 
 def main():

@@ -200,10 +200,10 @@ def test_a_steady_flow_keeps_its_p99_when_reads_are_slow(collectd, tree, faulty,
     def note(values):
         seen.extend((value, values.intervals[key]) for key, value in values.items()
                     if "tx_p99_bits" in key)
-        return len(seen) >= 2 * ports
+        return len(seen) >= ports
     collectd.until(note)
-    assert all(70e9 < value <= 100e9 * ROUNDING for value, _ in seen), seen
-    assert min(interval for _, interval in seen) > 0.5  # twelve samples take several rounds
+    assert all(80e9 < value <= 100e9 * ROUNDING for value, _ in seen), seen
+    assert min(interval for _, interval in seen) > 0.5  # enough samples take several rounds
 
 
 @pytest.mark.parametrize("pattern, files", [

@@ -197,7 +197,7 @@ TEST(a_rare_burst_raises_the_peak_but_not_the_percentile) {
   run.now -= SECOND;
   struct meter_result result = sample(&run, &flow, 10 * SECOND);
   assert_between(result.peak, 9.7 * MEAN, 10 * MEAN);
-  assert_between(result.p99, 0.88 * MEAN, MEAN);
+  assert_between(result.p99, 0.98 * MEAN, 1.02 * MEAN);
   assert_between(sample(&run, &flow, SECOND / 2).peak, 0.99 * MEAN, MEAN);
 }
 
@@ -234,6 +234,12 @@ TEST(time_that_was_not_sampled_is_no_silence) {
   result_of(&run);
   FEED(&run, 29000, 29000);
   assert_false(meter_take(&run.meter, run.now + 10 * SECOND, &result));
+}
+
+TEST(a_slowly_sampled_steady_flow_has_its_rate_as_percentile) {
+  struct flow steady = {SECOND, 0, MEAN, 0, 1, 0};
+  struct simulation run = simulation_at(100 * MILLISECOND);
+  assert_between(sample(&run, &steady, 10 * SECOND).p99, 0.98 * MEAN, MEAN);
 }
 
 TEST(the_peak_tells_when_it_was) {
@@ -300,6 +306,7 @@ int main(void) {
       cmocka_unit_test(
           an_idle_counter_reads_zero_and_an_unmeasured_one_nothing),
       cmocka_unit_test(time_that_was_not_sampled_is_no_silence),
+      cmocka_unit_test(a_slowly_sampled_steady_flow_has_its_rate_as_percentile),
       cmocka_unit_test(the_peak_tells_when_it_was),
       cmocka_unit_test(a_return_from_zero_is_no_peak),
       cmocka_unit_test(nor_is_a_value_that_the_next_read_takes_back),
