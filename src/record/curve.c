@@ -6,6 +6,9 @@
 /* Longer than the steps of all but the coarsest counters. */
 #define SURE_SPAN (100 * MILLISECOND)
 
+/* Longer than theirs too. */
+#define LONGEST_STEP (1100 * MILLISECOND)
+
 static struct curve_point point_of(uint64_t time, uint64_t amount,
                                    uint64_t span) {
   return (struct curve_point){time, (double)amount * SECOND /
@@ -99,10 +102,16 @@ size_t curve_end(struct curve *curve, struct curve_point points[CURVE_POINTS]) {
                      curve->changed - curve->first_start >= SURE_SPAN;
   if (is_isolated)
     points[count++] = (struct curve_point){curve->first_start, 0};
+  bool may_be_coarse =
+      MAX_OF(curve->changed - curve->first_start, rest) < LONGEST_STEP;
   count += release_first(curve, rest, points + count);
-  /* The time of a counter's only change is known, though its rate is not. */
-  if (is_isolated)
+  /* A counter's only change has a time. It has a rate only if it cannot be one
+   * step of a steady flow. */
+  if (is_isolated && may_be_coarse)
     points[count - 1].time = curve->before;
+  else if (is_isolated)
+    points[count - 1] = point_of(curve->before, curve->first_amount,
+                                 curve->changed - curve->before);
   if (rest > 0 &&
       (curve->cadence == 0 || is_pause(curve, rest, curve->shortest_gap))) {
     points[count++] = (struct curve_point){curve->changed, 0};

@@ -72,6 +72,15 @@ TEST(an_only_change_is_drawn_at_its_time_and_is_no_spike) {
     assert_int_equal(rate_at(&drawing, ms), ms == 499 ? 2 : 0);
 }
 
+TEST(it_has_its_whole_amount_once_it_cannot_be_a_coarse_step) {
+  struct drawing drawing = {0};
+  for (uint64_t ms = 0; ms < 2000; ms++)
+    poll_at(&drawing, ms, ms < 500 ? 7 : 12);
+  finish(&drawing);
+  for (uint64_t ms = 0; ms < 1999; ms++)
+    assert_int_equal(rate_at(&drawing, ms), ms == 499 ? 5000 : 0);
+}
+
 TEST(coarse_steps_are_drawn_level) {
   struct drawing drawing = {0};
   for (uint64_t ms = 49; ms < 1000; ms++)
@@ -126,6 +135,7 @@ int main(void) {
       cmocka_unit_test(bursts_are_drawn_where_and_as_high_as_they_were),
       cmocka_unit_test(so_is_the_first_burst_of_an_idle_counter),
       cmocka_unit_test(an_only_change_is_drawn_at_its_time_and_is_no_spike),
+      cmocka_unit_test(it_has_its_whole_amount_once_it_cannot_be_a_coarse_step),
       cmocka_unit_test(coarse_steps_are_drawn_level),
       cmocka_unit_test(a_late_poll_makes_no_spike),
       cmocka_unit_test(nor_does_a_poll_that_is_held_up_after_its_read),
