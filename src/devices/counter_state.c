@@ -69,3 +69,16 @@ bool counter_state_take(struct counter_state *counter,
   counter->time = read.time;
   return is_believed;
 }
+
+bool counter_state_refutes_zero(const struct counter_state *counter,
+                                struct counter_read read) {
+  return counter->started && counter->last == 0 &&
+         !is_possible(counter, &read, read.raw);
+}
+
+void counter_state_forget_zero(struct counter_state *counter) {
+  if (counter->started && counter->last == 0) {
+    counter->started = false;
+    counter->from_zero = true;
+  }
+}

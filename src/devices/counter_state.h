@@ -38,4 +38,11 @@ static inline bool counter_state_update(struct counter_state *counter,
                                      wraps ? UINT64_C(1) << 32 : 0, 1});
 }
 
+/* Whether the read proves that the 0 before it was a refused query. */
+bool counter_state_refutes_zero(const struct counter_state *counter,
+                                struct counter_read read);
+
+/* If its last read was 0, the next one is taken for no rise. */
+void counter_state_forget_zero(struct counter_state *counter);
+
 #endif

@@ -208,8 +208,26 @@ void read_step_run(struct read_step *step, enum read_part part,
   step->errors += context.errors;
 }
 
+/* Queries are refused together, but only traffic can show that they were. */
+static void forget_refused_zeros(const struct readings *readings) {
+  for (size_t i = 0; i < readings->count; i++) {
+    const struct reading *proof = &readings->items[i];
+    struct counter_read read = {proof->result.raw, proof->result.time,
+                                .bytes = proof->bytes};
+    if (proof->result.is != RESULT_VALUE ||
+        !counter_state_refutes_zero(&proof->counter, read))
+      continue;
+    for (size_t other = 0; other < readings->count; other++)
+      if (other != i)
+        counter_state_forget_zero(&readings->items[other].counter);
+    return;
+  }
+}
+
 static void take_results(const struct read_step *step, uint64_t interval) {
   const struct readings *readings = &set_of(step)->readings;
+  if (step->id == SET_PMA)
+    forget_refused_zeros(readings);
   for (size_t i = 0; i < readings->count; i++) {
     struct reading *reading = &readings->items[i];
     struct read_result result = reading->result;

@@ -77,6 +77,10 @@ bool check_claims_card(const struct check_input *input, enum check_id id,
 const struct expectation *check_expectation(const struct check_input *input,
                                             enum expect_key key);
 
+/* Whether every port of the device is down. It is then a spare, or its links
+ * are the finding, so the card is held to no expectation. */
+bool check_is_idle_device(const struct check_input *input);
+
 /* For an expectation whose value is unknown: a note, or else no verdict. */
 struct verdict check_unverifiable(struct check_input *input);
 const char *check_say_unverifiable(struct finding *finding, const char *what);

@@ -8,6 +8,13 @@
 /* What the kernel takes off an interface's MTU for RoCE's headers. */
 #define ROCE_HEADERS 96
 
+bool check_is_idle_device(const struct check_input *input) {
+  for (size_t i = 1; i < input->owner->node_count; i++)
+    if (!port_is_down(&input->owner->nodes[i]))
+      return false;
+  return true;
+}
+
 struct verdict check_unverifiable(struct check_input *input) {
   if (input->alarm->is_raised || input->host->options->pace == PACE_STEADY)
     return VERDICT(UNKNOWN, 0);
@@ -128,6 +135,8 @@ static const char *missed_firmware(const struct check_input *input) {
 static struct verdict judge_firmware(struct check_input *input) {
   if (missed_firmware(input) == NULL)
     return VERDICT(FINE, 0);
+  if (check_is_idle_device(input))
+    return VERDICT(UNKNOWN, 0);
   if (*input->plan->firmware == '\0')
     return check_unverifiable(input);
   return check_claims_card(input, CHECK_EXPECT_FIRMWARE, input->owner->address)

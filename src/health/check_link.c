@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define ACTIVE_PER_LOST_RAIL 3
+
 /* The physical link is up, so there is a cable. */
 static bool is_trained(const struct node_record *port) {
   return port->state == STATE_INIT || port->state == STATE_ARMED;
@@ -42,6 +44,25 @@ static bool has_no_active_port(const struct device_record *device) {
   return true;
 }
 
+/* A spare port shares its card with one in use, or has many like it. */
+static bool is_lost_rail(const struct check_input *input) {
+  const struct host_record *host = input->host;
+  unsigned active = 0, down = 0;
+  for (size_t i = 0; input->record->siblings != 0 && i < host->listed_count;
+       i++) {
+    const struct device_record *other = host->listed[i];
+    if (other->entry->device != NULL && !has_no_active_port(other) &&
+        strcmp(other->entry->device->card, input->device->card) == 0)
+      return false;
+    for (size_t n = 1; n < other->node_count; n++)
+      if (other->nodes[n].siblings == input->record->siblings) {
+        active += port_is_active(&other->nodes[n]);
+        down += port_is_down(&other->nodes[n]);
+      }
+  }
+  return active >= ACTIVE_PER_LOST_RAIL * MAX_OF(down, 1);
+}
+
 static bool should_be_active(const struct check_input *input) {
   const struct health_options *options = input->host->options;
   const struct node_record *port = input->record;
@@ -50,7 +71,8 @@ static bool should_be_active(const struct check_input *input) {
   if (is_virtual(port))
     return port->history.kind == KIND_LONE_VIRTUAL && port->history.was_active;
   return port->history.was_active || is_trained(port) ||
-         options->wants_active_ports;
+         options->wants_active_ports ||
+         (input->host->has_series && is_lost_rail(input));
 }
 
 static struct verdict judge_link(struct check_input *input) {
@@ -148,16 +170,22 @@ static struct verdict judge_bond(struct check_input *input) {
   if (!input->plan->is_bond && !input->alarm->is_raised)
     return VERDICT(FINE, 0);
   uint64_t down = 0;
+  unsigned members = 0;
   bool is_whole = netdev->scanned, has_carrier = false;
   for (size_t i = 0; i < netdev->readings.count; i++) {
     const struct reading *member = &netdev->readings.items[i];
     if (!is_member(member))
       continue;
+    members++;
     is_whole &= member->is_valid;
     has_carrier |= member->is_valid && member->value != 0;
     if (member->is_valid && member->value == 0)
       down |= ASPECT(name_hash(member->source));
   }
+  /* A failed member that has been taken out of the bond is not mended. */
+  if (!input->alarm->is_raised)
+    input->record->members = members;
+  is_whole &= members >= input->record->members;
   if (down == 0)
     return is_whole ? VERDICT(FINE, 0) : VERDICT(UNKNOWN, 0);
   /* Without any member, the port goes down, and that is the finding. */

@@ -114,6 +114,8 @@ static struct pcie_state expected_state(const struct check_input *input,
 }
 
 static struct verdict judge_expected(struct check_input *input) {
+  if (check_is_idle_device(input))
+    return VERDICT(UNKNOWN, 0);
   uint64_t bad = 0;
   bool is_unknown = false;
   for (enum pcie_trait trait = 0; trait < PCIE_TRAIT_COUNT; trait++) {

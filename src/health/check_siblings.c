@@ -2,6 +2,7 @@
  * and model, under the same expectations. A storage adapter is thus not held to
  * the compute ones. */
 #include "base/units.h"
+#include "devices/profile.h"
 #include "health/check.h"
 
 #include <inttypes.h>
@@ -10,7 +11,8 @@
 static bool is_same_group(const struct sibling_group *a,
                           const struct sibling_group *b) {
   return a->is_port == b->is_port && a->is_bond == b->is_bond &&
-         a->layer == b->layer && a->expected_by == b->expected_by &&
+         a->vendor == b->vendor && a->layer == b->layer &&
+         a->expected_by == b->expected_by &&
          strcmp(a->driver, b->driver) == 0 && strcmp(a->model, b->model) == 0;
 }
 
@@ -21,12 +23,15 @@ static bool assign(struct host_record *host, const struct device *device,
       device_topology(device) == NULL ||
       !(PHYSICAL_KINDS & KIND_BIT(record->history.kind)))
     return true;
-  struct sibling_group group = {.driver = counter_set_text(identity, "driver"),
-                                .model = counter_set_text(identity, "model"),
-                                .layer = node->layer,
-                                .is_port = node->is_port,
-                                .is_bond = record->history.kind == KIND_BOND,
-                                .expected_by = record->expected_by};
+  struct sibling_group group = {
+      .vendor =
+          profile_vendor(device, node->is_port ? node : &device->nodes[1]),
+      .driver = counter_set_text(identity, "driver"),
+      .model = counter_set_text(identity, "model"),
+      .layer = node->layer,
+      .is_port = node->is_port,
+      .is_bond = record->history.kind == KIND_BOND,
+      .expected_by = record->expected_by};
   size_t at = 0;
   while (at < host->group_count && !is_same_group(&host->groups[at], &group))
     at++;

@@ -102,6 +102,7 @@ struct node_record {
 
   /* The checks' own. */
   uint64_t flaps;
+  unsigned members; /* of its bond, when that was last whole */
   unsigned blind_rounds, nodeless_rounds;
   uint64_t over, risen; /* a bit for each of `counted` */
   struct {
@@ -143,6 +144,7 @@ struct trait_value {
 
 /* Ports or devices that should be alike. */
 struct sibling_group {
+  const struct vendor *vendor;
   const char *driver, *model;
   enum link_layer layer;
   bool is_port, is_bond;

@@ -100,6 +100,17 @@ def test_refused_queries_after_a_driver_reload_are_a_gap(collectd, tree, faulty)
     assert "flap" not in [notification.topic for notification in collectd.notifications()]
 
 
+def test_a_refused_first_read_makes_no_flap_and_no_errors(collectd, tree, faulty):
+    port = tree.add("mlx5_0").port
+    for file, value in {"port_xmit_data": 10**14, "link_downed": 3, "symbol_error": 900}.items():
+        faulty.script(port.path / "counters" / file, [0, value])
+    collectd.start('AlsoCollect "health"', sysfs=faulty, interval=0.5)
+    for _ in range(5):
+        assert collectd.take_round().get("mlx5_0-1/gauge-health", 0) == 0
+    assert collectd.whole_round()["mlx5_0-1/total_events-link_downs"] == 0
+    assert not collectd.notifications()
+
+
 def test_what_needs_no_firmware_arrives_while_it_hangs(collectd, tree, faulty):
     device = tree.add("mlx5_0")
     device.add_pcie()

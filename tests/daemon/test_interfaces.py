@@ -66,6 +66,8 @@ def test_a_bond_is_its_members(collectd, tree):
     tree.remove("class/net/bond0/lower_eth1")
     collectd.until(lambda values: bond_values(values) == [1, 1, 200e9, 1],
                    always=lambda values: values["roce0-1/total_events-link_downs"] == 1)
+    collectd.whole_round()
+    assert [note.severity for note in collectd.notifications()] == ["WARNING"]
     interface(tree, "eth2", carrier_down_count=50)
     tree.write("class/net/bond0/lower_eth2", "")
     collectd.until(lambda values: bond_values(values) == [2, 2, 400e9, 1],
