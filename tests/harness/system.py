@@ -79,9 +79,10 @@ class System:
             finally:
                 os.killpg(process.pid, signal.SIGKILL)
 
-    def configure(self, drop_ins):
-        """Makes collectd write CSV files, and load every file in the folder `drop_ins`."""
-        self.write("tmp/collectd.conf", f'{CSV_CONFIG}Include "{drop_ins}"\n')
+    def configure(self, drop_ins, pattern="*"):
+        """Makes collectd write CSV files, and load the files in the folder `drop_ins`."""
+        self.write("tmp/collectd.conf",
+                   f'{CSV_CONFIG}<Include "{drop_ins}">\nFilter "{pattern}"\n</Include>\n')
 
     def collectd_starts(self, config="/tmp/collectd.conf"):
         return self.sh(f"collectd -T -C {config}", check=False).returncode == 0

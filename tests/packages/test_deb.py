@@ -131,7 +131,7 @@ def test_the_docs_and_examples_are_all_there(base):
 def test_an_upgrade_from_the_first_release_keeps_every_series(system, debs, released_debs,
                                                               is_edited):
     system.add_port()
-    system.configure(DROP_INS)
+    system.configure(DROP_INS, "*.conf")  # as Debian does, which leaves out rdma.conf.dpkg-dist
     system.apt("install", *system.take_debs(released_debs))
     if is_edited:
         system.write(DROP_IN, EDIT)
