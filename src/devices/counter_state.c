@@ -8,6 +8,8 @@
 #define MOST_BYTES_PER_NANOSECOND 400
 /* A counter may be brought up to date only this often. */
 #define UPDATE_PERIOD SECOND
+/* So many missing values make RRD and collectd's cache start afresh. */
+#define GAP_BEFORE_STEP 2
 
 static bool is_possible(const struct counter_state *counter,
                         const struct counter_read *read, uint64_t rise) {
@@ -32,14 +34,17 @@ static bool could_be_wrap(const struct counter_state *counter,
 static bool is_doubted(const struct counter_state *counter,
                        const struct counter_read *read) {
   uint64_t before = counter->started ? counter->last : counter->before_zero;
-  if (read->raw == 0)
+  if (read->is_checked && counter->started && read->raw > counter->last)
+    return !is_possible(counter, read, read->raw - counter->last) &&
+           counter->withheld < GAP_BEFORE_STEP;
+  if (read->raw == 0 && !read->is_checked)
     return before != 0 && counter->withheld < COUNTER_DOUBTED_ZEROS;
   return read->raw < counter->last && !could_be_wrap(counter, read) &&
          counter->withheld == 0;
 }
 
-bool counter_state_take(struct counter_state *counter,
-                        struct counter_read read) {
+bool counter_state_update(struct counter_state *counter,
+                          struct counter_read read) {
   if (is_doubted(counter, &read)) {
     counter->withheld++;
     return false;
@@ -53,9 +58,10 @@ bool counter_state_take(struct counter_state *counter,
                          ? counter->total + read.raw + read.wrap - counter->last
                          : read.raw;
     counter->before_zero = counter->last;
-  } else if (has_returned(counter, read.raw)) {
+  } else if (!read.is_checked && has_returned(counter, read.raw)) {
     counter->total += read.raw - counter->before_zero;
-  } else if (is_possible(counter, &read, read.raw - counter->last)) {
+  } else if (read.is_checked ||
+             is_possible(counter, &read, read.raw - counter->last)) {
     counter->total += read.raw - counter->last;
   } else {
     /* The total goes on from where it is, so that no rate spans the step. */
@@ -72,7 +78,7 @@ bool counter_state_take(struct counter_state *counter,
 
 bool counter_state_refutes_zero(const struct counter_state *counter,
                                 struct counter_read read) {
-  return counter->started && counter->last == 0 &&
+  return !read.is_checked && counter->started && counter->last == 0 &&
          !is_possible(counter, &read, read.raw);
 }
 

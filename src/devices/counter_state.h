@@ -22,21 +22,14 @@ struct counter_state {
 struct counter_read {
   uint64_t raw;
   uint64_t time;
-  uint64_t wrap;  /* the value that it reads as 0; 0 if it does not wrap */
-  unsigned bytes; /* the least that one count stands for; 0 means 1 */
+  uint64_t wrap;   /* the value that it reads as 0; 0 if it does not wrap */
+  unsigned bytes;  /* the least that one count stands for; 0 means 1 */
+  bool is_checked; /* it came with a status, so it is no refused query */
 };
 
 /* Takes one read. Returns false if it is withheld. */
-bool counter_state_take(struct counter_state *counter,
-                        struct counter_read read);
-
-/* For callers that have not moved to reading_update. */
-static inline bool counter_state_update(struct counter_state *counter,
-                                        uint64_t raw, bool wraps) {
-  return counter_state_take(
-      counter, (struct counter_read){raw, counter->time + 1000000000,
-                                     wraps ? UINT64_C(1) << 32 : 0, 1});
-}
+bool counter_state_update(struct counter_state *counter,
+                          struct counter_read read);
 
 /* Whether the read proves that the 0 before it was a refused query. */
 bool counter_state_refutes_zero(const struct counter_state *counter,

@@ -209,7 +209,8 @@ void read_step_run(struct read_step *step, enum read_part part,
 }
 
 /* Queries are refused together, but only traffic can show that they were. */
-static void forget_refused_zeros(const struct readings *readings) {
+static void forget_refused_zeros(const struct read_step *step) {
+  const struct readings *readings = &set_of(step)->readings;
   for (size_t i = 0; i < readings->count; i++) {
     const struct reading *proof = &readings->items[i];
     struct counter_read read = {proof->result.raw, proof->result.time,
@@ -220,14 +221,23 @@ static void forget_refused_zeros(const struct readings *readings) {
     for (size_t other = 0; other < readings->count; other++)
       if (other != i)
         counter_state_forget_zero(&readings->items[other].counter);
+    log_notice("%s: %s rose from 0 faster than any link could make it, so that "
+               "0 was a refused query. "
+               "The port's series count on from 0, and differ from the "
+               "kernel's until collectd restarts.",
+               step->node->instance, proof->source);
     return;
   }
 }
 
 static void take_results(const struct read_step *step, uint64_t interval) {
   const struct readings *readings = &set_of(step)->readings;
-  if (step->id == SET_PMA)
-    forget_refused_zeros(readings);
+  bool is_by_mad =
+      step->id == SET_PEER ||
+      (step->id == SET_PMA && step->device->options->counters_by_mad &&
+       step->node->layer == LAYER_INFINIBAND);
+  if (step->id == SET_PMA && !is_by_mad)
+    forget_refused_zeros(step);
   for (size_t i = 0; i < readings->count; i++) {
     struct reading *reading = &readings->items[i];
     struct read_result result = reading->result;
@@ -237,6 +247,7 @@ static void take_results(const struct read_step *step, uint64_t interval) {
       reading->was_tried = true;
     }
     if (result.is == RESULT_VALUE) {
+      reading->is_checked = is_by_mad;
       reading_update(reading, result.raw, result.time);
       uint64_t gap =
           MAX_OF(result.time - result.requested, readers[step->id]->period);

@@ -7,12 +7,13 @@
 #include <string.h>
 
 void reading_update(struct reading *reading, uint64_t raw, uint64_t time) {
-  struct counter_read read = {raw, time, .bytes = reading->bytes};
+  struct counter_read read = {raw, time, .bytes = reading->bytes,
+                              .is_checked = reading->is_checked};
   if (reading->kind == READING_WRAPS)
     read.wrap = (reading->ceiling != 0 ? reading->ceiling : UINT32_MAX) + 1;
   bool is_level = reading->kind == READING_LEVEL;
   reading->known = reading->is_valid =
-      is_level || counter_state_take(&reading->counter, read);
+      is_level || counter_state_update(&reading->counter, read);
   reading->value = is_level ? raw : reading->counter.total;
   reading->time_before = reading->time;
   reading->time = time;

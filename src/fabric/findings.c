@@ -168,13 +168,24 @@ static void find_limits(const struct fabric_judging *judging,
   }
 }
 
+/* A switch that was mute from the start is known only as such a far end. */
+static bool has_nameless_neighbour(const struct subnet_switch *owner) {
+  FOR_EACH_PORT(port, owner) {
+    if (!port->peer_is_current && port->discovery.failures > 0)
+      return true;
+  }
+  return false;
+}
+
 /* A switch is not blamed for one that blocks the way to it: the first on every
  * way, or a mute one while it answers on another path itself. */
 static bool is_excused(const struct subnet *subnet,
-                       const struct subnet_switch *silent, bool any_is_mute) {
+                       const struct subnet_switch *silent, bool any_is_mute,
+                       bool any_is_nameless) {
   if (subnet->unreachable == subnet->switch_count)
     return silent != subnet->first;
-  return any_is_mute && silent->has_path && !silent->is_mute;
+  return silent->has_path && !silent->is_mute &&
+         (any_is_mute || (any_is_nameless && has_nameless_neighbour(silent)));
 }
 
 void fabric_findings_update(struct subnet *subnet,
@@ -182,9 +193,10 @@ void fabric_findings_update(struct subnet *subnet,
                             bool own_port_failed, uint64_t now) {
   struct error_limit limits[MAD_ERROR_COUNT];
   find_limits(judging, limits);
-  bool any_is_mute = false;
+  bool any_is_mute = false, any_is_nameless = false;
   FOR_EACH_SWITCH(each, subnet) {
     any_is_mute |= each->is_mute && each->has_path;
+    any_is_nameless |= each->is_reachable && has_nameless_neighbour(each);
   }
   FOR_EACH_SWITCH(each, subnet) {
     if (each->is_replaced) {
@@ -194,8 +206,9 @@ void fabric_findings_update(struct subnet *subnet,
     each->blamed_sweeps =
         each->is_reachable || own_port_failed ? 0 : each->blamed_sweeps + 1;
     struct verdict verdict = {VERDICT_UNKNOWN, 0};
-    if (each->is_reachable || (each->blamed_sweeps >= SWEEPS_TO_BE_SILENT &&
-                               !is_excused(subnet, each, any_is_mute)))
+    if (each->is_reachable ||
+        (each->blamed_sweeps >= SWEEPS_TO_BE_SILENT &&
+         !is_excused(subnet, each, any_is_mute, any_is_nameless)))
       verdict = verdict_of(!each->is_reachable, 0);
     fabric_alarm_update(&each->unreachable, verdict, &fabric_silent_switch,
                         judging->interval, now);

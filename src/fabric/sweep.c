@@ -150,7 +150,8 @@ static void take_counters(struct switch_task *task,
       port->changed |= COUNTER_BIT(id);
     if (counter->started && raw > counter->last)
       port->risen |= COUNTER_BIT(id);
-    if (counter_state_update(counter, raw, false))
+    if (counter_state_update(counter, (struct counter_read){
+                                          raw, call->time, .is_checked = true}))
       port->known |= COUNTER_BIT(id);
   }
 }

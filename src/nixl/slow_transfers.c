@@ -14,8 +14,8 @@ struct nixl_transfer *slow_transfers_add(struct slow_transfers *list,
   list->seen++;
   if (list->count < SLOW_TRANSFERS_MAX)
     list->count++;
-  else if (!is_slowest)
-    return NULL;
+  else if (!is_slowest && list->slowest == list->count - 1)
+    list->items[--list->slowest] = list->items[list->count - 1];
   if (is_slowest)
     list->slowest = list->count - 1;
 

@@ -20,8 +20,8 @@ struct slow_transfers {
   struct slow_transfer items[SLOW_TRANSFERS_MAX];
 };
 
-/* Keeps the first ones, and the slowest. Returns the kept copy, which the
- * caller may complete until its next call, or NULL. */
+/* Keeps the first ones, the slowest and the last. Returns the kept copy, which
+ * the caller may complete until its next call. */
 struct nixl_transfer *slow_transfers_add(struct slow_transfers *list,
                                          const struct nixl_transfer *transfer,
                                          const char *agent, uint64_t now);

@@ -88,6 +88,15 @@ def test_silent_switches_are_named_or_their_cables_are(subnet):
             if link["findings"]] == [({("spine0", 3)}, "unreachable")]
 
 
+def test_a_switch_is_not_blamed_for_a_spine_that_never_answered(subnet):
+    subnet.start(fat_tree(3, 2, 2))
+    subnet.console('Error "spine0" 100')
+    found = report(subnet, "-i", "1ms")
+    assert not all(switch["reachable"] for switch in found["switches"])
+    assert [switch["name"] for switch in found["switches"] if switch["findings"]] == []
+    assert sum(bool(link["findings"]) for link in found["bad_links"]) == 3
+
+
 def test_the_key_and_the_names_come_from_files(subnet, tmp_path):
     subnet.start()
     env = subnet.watched_env(key=0x5ec2e7)

@@ -8,8 +8,9 @@
 
 static uint64_t read_as(struct counter_state *counter, uint64_t raw,
                         bool wraps) {
-  struct counter_read read = {raw, counter->time + SECOND, wraps ? WRAP : 0, 4};
-  return counter_state_take(counter, read) ? counter->total : WITHHELD;
+  struct counter_read read = {raw, counter->time + SECOND, wraps ? WRAP : 0,
+                              .bytes = 4};
+  return counter_state_update(counter, read) ? counter->total : WITHHELD;
 }
 
 TEST(each_kind_of_fall) {
@@ -69,14 +70,25 @@ TEST(refused_queries_never_make_a_step) {
   }
 }
 
+TEST(a_checked_counter_is_followed_after_a_gap) {
+  static const uint64_t reads[] = {5, BIG, BIG, BIG + 1, 0, 0, 7};
+  static const uint64_t totals[] = {5, W, W, BIG + 1, W, 0, 7};
+  struct counter_state counter = {0};
+  for (size_t n = 0; n < COUNT_OF(reads); n++) {
+    struct counter_read read = {reads[n], (n + 1) * SECOND, .is_checked = true};
+    assert_int_equal(counter_state_update(&counter, read) ? counter.total : W,
+                     totals[n]);
+  }
+}
+
 TEST(two_links_of_800_gigabits_are_possible_after_any_pause) {
   for (uint64_t pause = MILLISECOND; pause < 100000 * SECOND; pause *= 10) {
     struct counter_state counter = {0};
     uint64_t words = pause * 200 / 4;
-    assert_true(
-        counter_state_take(&counter, (struct counter_read){0, SECOND, 0, 4}));
-    assert_true(counter_state_take(
-        &counter, (struct counter_read){words, SECOND + pause, 0, 4}));
+    assert_true(counter_state_update(
+        &counter, (struct counter_read){0, SECOND, .bytes = 4}));
+    assert_true(counter_state_update(
+        &counter, (struct counter_read){words, SECOND + pause, .bytes = 4}));
     assert_int_equal(counter.total, words);
   }
 }
@@ -112,6 +124,7 @@ int main(void) {
       cmocka_unit_test(each_kind_of_fall),
       cmocka_unit_test(refused_queries_never_make_a_step),
       cmocka_unit_test(two_links_of_800_gigabits_are_possible_after_any_pause),
+      cmocka_unit_test(a_checked_counter_is_followed_after_a_gap),
       cmocka_unit_test(wraps_resets_and_passing_zeros_in_any_order),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
