@@ -169,7 +169,7 @@ static void find_limits(const struct fabric_judging *judging,
 }
 
 /* A switch that was mute from the start is known only as such a far end. */
-static bool has_nameless_neighbour(const struct subnet_switch *owner) {
+static bool has_nameless_neighbour(struct subnet_switch *owner) {
   FOR_EACH_PORT(port, owner) {
     if (!port->peer_is_current && port->discovery.failures > 0)
       return true;
@@ -180,7 +180,7 @@ static bool has_nameless_neighbour(const struct subnet_switch *owner) {
 /* A switch is not blamed for one that blocks the way to it: the first on every
  * way, or a mute one while it answers on another path itself. */
 static bool is_excused(const struct subnet *subnet,
-                       const struct subnet_switch *silent, bool any_is_mute,
+                       struct subnet_switch *silent, bool any_is_mute,
                        bool any_is_nameless) {
   if (subnet->unreachable == subnet->switch_count)
     return silent != subnet->first;

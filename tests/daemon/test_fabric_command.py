@@ -94,7 +94,8 @@ def test_a_switch_is_not_blamed_for_a_spine_that_never_answered(subnet):
     found = report(subnet, "-i", "1ms")
     assert not all(switch["reachable"] for switch in found["switches"])
     assert [switch["name"] for switch in found["switches"] if switch["findings"]] == []
-    assert sum(bool(link["findings"]) for link in found["bad_links"]) == 3
+    assert {finding["topic"] for link in found["bad_links"]
+            for finding in link["findings"]} == {"unreachable"}
 
 
 def test_the_key_and_the_names_come_from_files(subnet, tmp_path):
