@@ -131,7 +131,8 @@ def test_the_plugin_reads_once_a_minute_and_notifies(collectd, adapter, plug):
 
 def test_without_the_capability_there_is_one_message(collectd, adapter, plug):
     plug(sff8636())
-    collectd.start('Collect "traffic" "optics"', wrapper=["setpriv", "--bounding-set", "-net_admin"])
+    collectd.start('Collect "traffic" "optics"',
+                   wrapper=["setpriv", "--bounding-set", "-net_admin"])
     collectd.wait_for_message("CAP_NET_ADMIN")
     for _ in range(3):
         values = collectd.whole_round()
