@@ -33,8 +33,9 @@ def next_release(deb, folder):
 
 def test_lintian_finds_nothing(debs):
     changes, = debs.glob("deb/*.changes")
+    # No one Standards-Version is the current one of both Debian 12 and 13.
     result = run("lintian", "--display-info", "--fail-on", "error,warning,info", changes,
-                 check=False)
+                 "--suppress-tags", "out-of-date-standards-version", check=False)
     assert (result.returncode, result.stdout) == (0, "")
 
 
