@@ -33,7 +33,7 @@ static const struct {
 
 static atomic_int failing_kind, dumps;
 static atomic_uint dump_ms;
-static atomic_bool is_hanging, has_hung;
+static atomic_bool dump_hangs, dump_has_hung;
 
 #define FAKE(type, name, ...)                                                  \
   type __wrap_##name(__VA_ARGS__);                                             \
@@ -81,8 +81,8 @@ FAKE(int, restrack_dump, struct netlink *netlink, uint32_t device,
   dumps++;
   if (sink->kind == OBJECT_QP)
     clock_sleep_until(clock_now() + dump_ms * MILLISECOND);
-  while (is_hanging) {
-    has_hung = true;
+  while (dump_hangs) {
+    dump_has_hung = true;
     clock_sleep_until(clock_now() + MILLISECOND);
   }
   int status = (int)sink->kind == failing_kind ? -EIO : 0;
@@ -266,11 +266,11 @@ TEST(values_of_slow_scans_carry_the_time_until_the_next) {
 TEST(a_device_that_hangs_holds_up_no_caller) {
   /* Static, since what is left behind is never freed. */
   static struct processes *volatile processes;
-  is_hanging = true;
+  dump_hangs = true;
   processes = processes_start(&devices,
                               &(struct processes_options){.interval = SECOND});
   processes_follow(processes, NULL);
-  while (!has_hung)
+  while (!dump_has_hung)
     clock_sleep_until(clock_now() + MILLISECOND);
   processes_collect(processes, &batch);
   assert_int_equal(batch.count, 0);
