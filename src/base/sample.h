@@ -43,7 +43,7 @@ struct sample {
   char instance[INSTANCE_SIZE];
   char name[NAME_SIZE];
   enum sample_type type;
-  uint64_t time; /* when it was read, or 0 for the start of the round */
+  uint64_t time;     /* when it was read, or 0 for the start of the round */
   uint64_t interval; /* until the next value, or 0 for the round's */
   union {
     double gauge;

@@ -26,7 +26,8 @@ void dispatch_batch(const struct batch *batch, uint64_t start) {
     }
     uint64_t wall = (sample->time ? sample->time : start) + monotonic_to_wall;
     list.time = NS_TO_CDTIME_T(wall);
-    list.interval = sample->interval ? NS_TO_CDTIME_T(sample->interval) : interval;
+    list.interval =
+        sample->interval ? NS_TO_CDTIME_T(sample->interval) : interval;
     list.values_len = type->values;
     text_copy(list.plugin, sizeof(list.plugin), type->plugin);
     text_copy(list.plugin_instance, sizeof(list.plugin_instance),

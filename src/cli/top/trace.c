@@ -51,7 +51,7 @@ static void *record(void *argument) {
   if (status == 0)
     status = create_file(recorder, path);
   if (status == 0) {
-    
+
     while (recorder_write(recorder) && !trace->should_stop)
       ;
     status = recorder_finish(recorder);
