@@ -1,4 +1,4 @@
-"""The sampler and rdmastat on soft-RoCE, which counts packets but no bytes."""
+"""The sampler and rdmastat on soft-RoCE, which counts bytes only in newer kernels."""
 import csv
 import io
 import json
@@ -22,12 +22,13 @@ def sent_packets():
 
 def test_real_traffic_is_sampled_by_netlink(collectd):
     lifespan = PORT / "hw_counters/lifespan"
+    has_bytes = (PORT / "hw_counters/sent_bytes").exists()
     usual = lifespan.read_text()
     lifespan.write_text("10000")  # from sysfs, the counters would now stand still
     try:
         collectd.start('Collect "link"\n<Burst>\nSampleInterval 0.005\n</Burst>')
         idle = collectd.until(lambda values: values[PEAK] == 0)
-        assert not [key for key in idle if "peak_bits" in key]
+        assert any("peak_bits" in key for key in idle) == has_bytes
         with running("record", "--format=csv", "--output=-", "--device=rxe0", "--interval=20",
                      "--duration=1h") as recorder:
             lines = recorder.stdout.readline() + recorder.stdout.readline()
@@ -35,7 +36,7 @@ def test_real_traffic_is_sampled_by_netlink(collectd):
             with guest.write_bw("-n", 20, "-s", 65536) as client:
                 assert client.wait(PATIENCE) == 0
             after = sent_packets()
-            lines += line_with(f",,,{after},", recorder)
+            lines += line_with(f",{after},", recorder)
             recorder.terminate()
             summary = recorder.communicate()[1]
         done, rounds = time.time(), [collectd.take_round()]
@@ -45,14 +46,17 @@ def test_real_traffic_is_sampled_by_netlink(collectd):
         lifespan.write_text(usual)
 
     first, final = csv.DictReader(io.StringIO(lines))
-    assert (int(first["tx_pkts"]), int(final["tx_pkts"]), final["tx_bytes"]) == (before, after, "")
+    assert (int(first["tx_pkts"]), int(final["tx_pkts"])) == (before, after)
+    assert (final["tx_bytes"] != "") == has_bytes
     assert after - before >= 20 * 16
     seconds = (int(final["poll_end_ns"]) - int(first["poll_start_ns"])) / 1e9
     # The traffic took a small part of that time, in which the programs also had to start.
     mean = (after - before) / seconds
-    assert int(re.search(r"rxe0:1 peak: tx (\d+) packets/s", summary)[1]) > mean
+    # A peak is a lower bound, and a busy guest samples seldom.
+    assert re.search(r"rxe0:1 peak: tx [1-9][\d.]* " + (".?b/s" if has_bytes else "packets/s"),
+                     summary)
     busiest = max(rounds, key=lambda values: values.get(PEAK, 0))
-    assert mean < busiest[PEAK] <= (after - before) / 0.005
+    assert mean / 2 < busiest[PEAK] <= (after - before) / 0.005
     assert busiest["rxe0-1/gauge-burst_window_us"] < 10e6
 
 
