@@ -195,7 +195,10 @@ void fabric_findings_update(struct subnet *subnet,
   find_limits(judging, limits);
   bool any_is_mute = false, any_is_nameless = false;
   FOR_EACH_SWITCH(each, subnet) {
-    any_is_mute |= each->is_mute && each->has_path;
+    /* One that fell silent a sweep later has not yet been tried by its path. */
+    bool may_be_mute =
+        !each->is_reachable && each->blamed_sweeps + 1 < SWEEPS_TO_BE_SILENT;
+    any_is_mute |= (each->is_mute || may_be_mute) && each->has_path;
     any_is_nameless |= each->is_reachable && has_nameless_neighbour(each);
   }
   FOR_EACH_SWITCH(each, subnet) {

@@ -147,6 +147,10 @@ static void forget_counts(struct device_record *record) {
 
 static bool attach(struct host_record *host, struct device_record *record,
                    const struct device_entry *entry) {
+  /* What was worked out about it before it went no longer holds. */
+  for (size_t n = 0; record->version == 0 && n < record->node_count; n++)
+    record->nodes[n].siblings = 0;
+  host->has_changed |= record->absent_rounds > 0;
   if (record->inode != entry->listed.inode || record->absent_rounds > 0)
     forget_counts(record);
   record->inode = entry->listed.inode;

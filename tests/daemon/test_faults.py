@@ -156,6 +156,19 @@ def test_stalled_devices_hold_up_no_other(collectd, tree, faulty, stalled, from_
     assert len(collectd.wait_for_message("dev0 answers again")) == 1
 
 
+def test_a_device_may_come_back_without_answering(collectd, tree, faulty):
+    device = tree.add("mlx5_0")
+    tree.add("mlx5_1")
+    collectd.start('AlsoCollect "health"', sysfs=faulty).whole_round()
+    tree.remove("class/infiniband/mlx5_0")
+    collectd.until(lambda values: values["mlx5_0/gauge-finding_vanished"] == 2)
+    faulty.block(device.path)
+    tree.register(device)
+    collectd.wait_for_message("mlx5_0 has stalled")
+    faulty.heal()
+    collectd.until(lambda values: values["mlx5_0-1/gauge-active"] == 1)
+
+
 def test_a_stalled_link_query_holds_up_no_counter(collectd, tree, faulty):
     port = tree.add("efa_0", "efa").port
     faulty.block(port.path / "state")
