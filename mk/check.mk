@@ -10,6 +10,10 @@ JOBS ?= $(shell nproc)
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
 # Only Debian 12 has both.
 KERNELS ?= $(if $(shell grep -sx VERSION_CODENAME=bookworm /etc/os-release),6.1) 6.12
+# Unless it is asked for, the older kernel runs only the tests of interfaces that differ in it.
+ifeq ($(origin KERNELS),file)
+KERNEL_TESTS_6.1 := $(patsubst %,tests/kernel/test_%.py,devices processes syscalls verbs)
+endif
 # Extra arguments for pytest, such as TESTS='-k stall'.
 TESTS ?=
 PYTEST = env RDMA_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest
@@ -54,8 +58,9 @@ check-daemon:
 
 check-kernel:
 	@$(SUBMAKE) programs
-	@set -e; for kernel in $(KERNELS); do echo "== Linux $$kernel"; \
-		tests/kernel/guest --kernel $$kernel --timeout 1500 -- $(PYTEST) tests/kernel $(TESTS); done
+	@set -e; $(foreach kernel,$(KERNELS),echo "== Linux $(kernel)"; \
+		tests/kernel/guest --kernel $(kernel) --timeout 1500 -- $(PYTEST) \
+		$(or $(KERNEL_TESTS_$(kernel)),tests/kernel) $(TESTS);)
 
 # Not part of `check`: Debian unstable changes from day to day.
 check-newest:

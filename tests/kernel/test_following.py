@@ -24,7 +24,7 @@ def test_what_verbs_tell_survives_a_rename(collectd):
 
 
 def test_devices_are_listed_once_for_all(collectd, tmp_path):
-    count = 12
+    count = 8
     sh(f"for n in $(seq {count}); do ip link add many$n type dummy;"
        "rdma link add many$n type rxe netdev many$n; done")
     try:

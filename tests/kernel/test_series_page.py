@@ -18,6 +18,7 @@ def test_the_page_and_the_plugin_agree(collectd, tmp_path):
     for file in ("bonding/mode", "lower_rail0"):
         host.tree.write(f"class/net/bond0/{file}", "")
     host.tree.add("ib1").port.write("state", "2: INIT")
+    host.tree.add("ib2").port.write("state", "1: DOWN")
     infiniband = host.tree.add("ib0")
     infiniband.write("hw_counters/DRIVER_CtxtsOpen", 1)
     infiniband.write("hw_counters/TxWords", 1)
