@@ -33,6 +33,10 @@ def events(labels: str, names: str) -> str:
     return rate(labels, names, "total_events")
 
 
+def mean(recorded: str) -> str:
+    return f"avg_over_time({recorded}[$__rate_interval])"
+
+
 def both_ways(query: str, legend: str = WHERE) -> dict[str, str]:
     return {query.replace("_WAY", f"_{way}"): f"{legend} {way}" for way in ("rx", "tx")}
 
@@ -100,6 +104,11 @@ def dashboard(uid: str, title: str, choices: list[Json], rows: dict[str, list[Js
 
 def fleet() -> Json:
     health = gauge(PLUGIN, "health")
+    bits = mean('rdma_port_bits_per_second{kind="port"}')
+    load = mean('rdma_port_utilisation{kind="port"}')
+    paused = mean('rdma_port_events_per_second{event=~".x_pause_us"}')
+    errors = mean('rdma_port_events_per_second{event=~"retransmits|timeouts|sequence_errors|'
+                  'retries_exceeded|crc_errors|.x_drops"}')
     return dashboard("collectd-rdma-fleet", "RDMA fleet", [], {
         "Health": [
             table("Worst hosts", f"topk(50, max by (instance) ({health}) > 0)", "Severity"),
@@ -113,18 +122,11 @@ def fleet() -> Json:
             table("Firmware", 'count by (model, firmware) (rdma_port_info{kind="port"})', "Ports"),
         ],
         "Load": [
-            graph("Throughput", "bps",
-                  'sum by (direction) (rdma_port_bits_per_second{kind="port"})',
-                  "{{direction}}"),
-            graph("Busiest ports", "percentunit", 'topk(10, rdma_port_utilisation{kind="port"})',
-                  WHERE + " {{direction}}"),
-            graph("Most paused ports", "percentunit",
-                  'topk(10, rdma_port_events_per_second{event=~".x_pause_us"} / 1e6)',
+            graph("Throughput", "bps", f"sum by (direction) ({bits})", "{{direction}}"),
+            graph("Busiest ports", "percentunit", f"topk(10, {load})", WHERE + " {{direction}}"),
+            graph("Most paused ports", "percentunit", f"topk(10, {paused} / 1e6)",
                   WHERE + " {{event}}"),
-            graph("Most loss and errors", "ops",
-                  'topk(10, rdma_port_events_per_second{event=~"retransmits|timeouts|'
-                  'sequence_errors|retries_exceeded|crc_errors|.x_drops"} > 0)',
-                  WHERE + " {{event}}"),
+            graph("Most loss and errors", "ops", f"topk(10, {errors} > 0)", WHERE + " {{event}}"),
         ]})
 
 

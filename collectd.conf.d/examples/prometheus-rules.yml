@@ -1,4 +1,7 @@
 # Recording rules with plain names. They need the labels that prometheus.yml adds.
+#
+# Each rate is that between two rounds. rate() would read up to a quarter low here, since collectd's
+# newest value is already a round old.
 groups:
   - name: rdma-records
     rules:
@@ -7,12 +10,12 @@ groups:
         labels: {direction: rx}
         expr: >
           8 * sum without (type) (
-            rate(collectd_rdma_if_octets_rx_total{kind=~"port|switch_port",type="total"}[1m]))
+            irate(collectd_rdma_if_octets_rx_total{kind=~"port|switch_port",type="total"}[1m]))
       - record: rdma_port_bits_per_second
         labels: {direction: tx}
         expr: >
           8 * sum without (type) (
-            rate(collectd_rdma_if_octets_tx_total{kind=~"port|switch_port",type="total"}[1m]))
+            irate(collectd_rdma_if_octets_tx_total{kind=~"port|switch_port",type="total"}[1m]))
 
       # From 0 to 1. Hosts with the first release report no capacity, only a rate.
       - record: rdma_port_utilisation
@@ -24,7 +27,7 @@ groups:
       - record: rdma_port_events_per_second
         expr: >
           sum without (type) (label_replace(
-            rate(collectd_rdma_total_events_total{kind=~"port|switch_port"}[1m]),
+            irate(collectd_rdma_total_events_total{kind=~"port|switch_port"}[1m]),
             "event", "$1", "type", "(.+)"))
 
       # 1 for a warning, 2 for critical.
@@ -87,14 +90,14 @@ groups:
         labels: {direction: rx}
         expr: >
           8 * sum by (instance, job_id) (
-            rate(collectd_rdma_if_octets_rx_total{job_id!="",type="total"}[1m])
-            or ignoring (type) rate(collectd_rdma_if_octets_rx_total{job_id!="",type="sole_user"}[1m]))
+            irate(collectd_rdma_if_octets_rx_total{job_id!="",type="total"}[1m])
+            or ignoring (type) irate(collectd_rdma_if_octets_rx_total{job_id!="",type="sole_user"}[1m]))
       - record: rdma_job_bits_per_second
         labels: {direction: tx}
         expr: >
           8 * sum by (instance, job_id) (
-            rate(collectd_rdma_if_octets_tx_total{job_id!="",type="total"}[1m])
-            or ignoring (type) rate(collectd_rdma_if_octets_tx_total{job_id!="",type="sole_user"}[1m]))
+            irate(collectd_rdma_if_octets_tx_total{job_id!="",type="total"}[1m])
+            or ignoring (type) irate(collectd_rdma_if_octets_tx_total{job_id!="",type="sole_user"}[1m]))
 
       # Over all hosts, for each <NIXL> label with Histogram.
       - record: rdma_nixl_transfers_per_second

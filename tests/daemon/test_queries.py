@@ -11,6 +11,8 @@ from harness.servers import InfluxDB, Prometheus, poll
 from harness.story import HOST, SWITCH, story
 
 DASHBOARDS = sorted(EXAMPLES.glob("grafana-*.json"))
+# The story is only seconds old, and a rate is exact only where values fill its window.
+WINDOW = "[6s] offset 4s"
 
 
 def near(value):
@@ -53,8 +55,7 @@ def prometheus(collectd, tree, tmp_path):
 
 def test_the_cookbook_in_promql(prometheus):
     stuck, cable = {"rdma": "mlx5_1-1", "topic": "link"}, {"switch": SWITCH[7:], "port": "7"}
-    # The story is only seconds old.
-    queries = [query.replace("[10m]", "[6s]") for query in cookbook("promql")]
+    queries = [query.replace("[10m]", WINDOW) for query in cookbook("promql")]
     wait_for_answers(prometheus.query, queries, [
         [(stuck, 2), (cable, 1)],
         [(stuck | {"peer": "leaf12", "peer_port": "7"}, 2),
@@ -97,7 +98,7 @@ def test_the_cookbook_in_influxql(collectd, tree, tmp_path):
 def expand(query):
     """Fills in the variables as Grafana does, with one host and everything on it chosen."""
     return re.sub(r"\$(port|switch|job)", ".+",
-                  query.replace("$host", HOST).replace("$__rate_interval", "6s"))
+                  query.replace("$host", HOST).replace("[$__rate_interval]", WINDOW))
 
 
 def test_every_panel_has_data_and_labels_are_only_added(prometheus):

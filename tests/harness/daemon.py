@@ -134,8 +134,8 @@ class Collectd:
     def _check(self, values):
         """What holds in every round, so that waiting for a good one passes over no bad one."""
         for series, at in values.times.items():
-            assert at > self._last_times.get(series, 0) or not series.split("/")[1].startswith(
-                "if_octets"), f"{series} went back in time"
+            assert at >= self._last_times.get(series, 0) or "/if_octets" not in series, \
+                f"{series} went back in time"
             self._last_times[series] = at
             assert values[series] == values[series], f"{series} is not a number"
 

@@ -164,9 +164,8 @@ class Prometheus(Server):
         self.target_port = free_port()
         (self.folder / "prometheus.yml").write_text(
             example("prometheus.yml", {9103: self.target_port, "10s": "1s"}))
-        (self.folder / "prometheus-alerts.yml").write_text(example("prometheus-alerts.yml"))
-        (self.folder / "prometheus-rules.yml").write_text(
-            example("prometheus-rules.yml", {"[1m]": "[6s]"}))
+        for rules in ("prometheus-alerts.yml", "prometheus-rules.yml"):
+            (self.folder / rules).write_text(example(rules))
         self.command = ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data",
                         f"--web.listen-address={LOOPBACK}:{self.port}"]
 
