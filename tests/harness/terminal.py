@@ -14,7 +14,9 @@ class Terminal:
         require(shutil.which("tmux"), "tmux is not installed")
         self._folder = Path(folder)
         self._environment = {**os.environ, "LC_ALL": "C.UTF-8", "SHELL": "/bin/sh"}
-        self._environment.pop("NO_COLOR", None)
+        # readline sets the last two in pytest, and ncurses would then keep to that size.
+        for name in ("NO_COLOR", "COLUMNS", "LINES"):
+            self._environment.pop(name, None)
         words = ["env", *(f"{name}={value}" for name, value in environment.items()), *command]
         script = f'trap : INT; {shlex.join(map(str, words))}; echo "exit $?"; exec sleep 600'
         self._tmux("new-session", "-d", "-x", size[0], "-y", size[1], "-c", folder, script)
