@@ -86,7 +86,8 @@ def set_bytes(*holding):
 
 def mode():
     """How sim0 binds new QPs: "off", "pid on" and so on."""
-    return run("rdma", "statistic", "qp", "mode", "link", "sim0/1").stdout.split("auto ")[1].strip()
+    text = run("rdma", "statistic", "qp", "mode", "link", "sim0/1").stdout
+    return text.split("auto ")[1].split("optional-counters")[0].strip()
 
 
 def start_binding(collectd, options="", **settings):
