@@ -53,8 +53,8 @@ def test_real_traffic_is_sampled_by_netlink(collectd):
     # The traffic took a small part of that time, in which the programs also had to start.
     mean = (after - before) / seconds
     # A peak is a lower bound, and a busy guest samples seldom.
-    assert re.search(r"rxe0:1 peak: tx [1-9][\d.]* " + (".?b/s" if has_bytes else "packets/s"),
-                     summary)
+    unit = "Gb/s" if has_bytes else "packets/s"
+    assert float(re.search(rf"rxe0:1 peak: tx ([\d.]+) {unit}", summary)[1]) > 0
     busiest = max(rounds, key=lambda values: values.get(PEAK, 0))
     assert mean / 2 < busiest[PEAK] <= (after - before) / 0.005
     assert busiest["rxe0-1/gauge-burst_window_us"] < 10e6
