@@ -12,7 +12,9 @@ from harness.sink import SYSTEMD_LIMIT
 from harness.tree import Tree
 
 ROUNDS = 5
-# The cases mostly sleep, so those of one read time run side by side.
+# The small cases mostly sleep, and run side by side. A large one keeps its FUSE server busy, which
+# would hold up the replies of another.
+ALONE_FROM = 256
 CASES = list(itertools.product((8, 64, 256), (False, True)))
 
 
@@ -33,8 +35,12 @@ def main(folder):
     report = Report()
     for milliseconds in (0.2, 1, 5):
         with concurrent.futures.ThreadPoolExecutor(len(CASES)) as pool:
-            runs = [pool.submit(measure, folder / f"{milliseconds}-{ports}-{one_queue}",
-                                milliseconds, ports, one_queue) for ports, one_queue in CASES]
+            runs = []
+            for ports, one_queue in CASES:
+                if ports >= ALONE_FROM:
+                    concurrent.futures.wait(runs)
+                runs.append(pool.submit(measure, folder / f"{milliseconds}-{ports}-{one_queue}",
+                                        milliseconds, ports, one_queue))
         for (ports, one_queue), run in zip(CASES, runs):
             history, instances, messages = run.result()
             print(f"  {ports} ports, {milliseconds} ms a read,",
